@@ -1,0 +1,23 @@
+# shellcheck shell=bash
+# Configuring and building. Needs common.sh and apt.sh.
+
+OPENSSL_SOURCE=$VIRTINE_DEPS/openssl-source
+NEWLIB_SOURCE=$VIRTINE_DEPS/newlib-source
+
+fetch_sources() {
+    provide "$OPENSSL_SOURCE" unpack_openssl
+    provide "$NEWLIB_SOURCE" unpack_newlib
+}
+
+# build [TARGET...]
+build() {
+    [[ $ROOT$VIRTINE_DEPS != *[[:space:]]* ]] ||
+        die "newlib cannot be built under a path with a space; move the checkout from '$ROOT'"
+    install_packages build
+    if [[ ! -e $BUILD/build.ninja ]]; then
+        fetch_sources
+        CC=clang-19 CXX=clang++-19 meson setup "$BUILD" "$ROOT" --prefix=/usr --werror \
+            -Dopenssl_source="$OPENSSL_SOURCE" -Dnewlib_source="$NEWLIB_SOURCE" >&2
+    fi
+    ninja -C "$BUILD" "$@" >&2
+}

@@ -1,0 +1,25 @@
+"""What the integration tests of several areas share."""
+
+from .config import CROSSINGS, NATIVE_CONFIG, write_config
+from .counters import read_counters
+from .paths import BUILD, DEPS, MODULE, SHIPPED_CONFIG, SOURCE, VIRTINECTL
+from .process import EMULATED, environment, openssl, run, scaled, wait_until
+
+__all__ = [
+    "BUILD",
+    "CROSSINGS",
+    "DEPS",
+    "EMULATED",
+    "MODULE",
+    "NATIVE_CONFIG",
+    "SHIPPED_CONFIG",
+    "SOURCE",
+    "VIRTINECTL",
+    "environment",
+    "openssl",
+    "read_counters",
+    "run",
+    "scaled",
+    "wait_until",
+    "write_config",
+]
