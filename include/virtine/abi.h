@@ -5,7 +5,7 @@
  * pointer at VIRTINE_STACK_TOP and these registers; all other general registers are zero.
  *
  *     r12  the XSAVE components to clear: all that the vCPU has, less those with the secret
- *     r13  bytes of stack to wipe before each reply
+ *     r13  bytes of stack to wipe before each reply, or 0 if the host restores after each call
  *     r14  size of the heap
  *
  * It then serves the window until it has waited `patience` for the host, and rings the doorbell.
@@ -16,12 +16,17 @@
 
 /* Guest addresses. Everything between these areas is unmapped, which makes the guard pages. */
 #define VIRTINE_DOORBELL 0x100000   /* a 4-byte store here leaves the guest */
+#define VIRTINE_TRAP_BELL 0x100008  /* likewise; the value is the number of a CPU exception */
 #define VIRTINE_IMAGE_BASE 0x200000 /* where images are linked: code, constants, then data */
 #define VIRTINE_IMAGE_LIMIT 0x20000000
 #define VIRTINE_STACK_TOP 0x30100000
 #define VIRTINE_HYPERCALL_DATA 0x30110000
 #define VIRTINE_WINDOW 0x30130000
 #define VIRTINE_HEAP 0x80000000
+
+/* The handler of exception N is at the entry point plus (N + 1) * VIRTINE_TRAP_STRIDE. */
+#define VIRTINE_TRAP_COUNT 32
+#define VIRTINE_TRAP_STRIDE 16
 
 /* Offsets in the window, for assembly. */
 #define VIRTINE_WINDOW_REQUEST 0
@@ -64,12 +69,14 @@ struct virtine_window {
 
     /* Written by the guest. */
     _Alignas(128) uint32_t reply;
-    uint64_t released; /* bytes of the overlap stream's output that are final */
+    uint32_t output;   /* the guest address of the overlap stream's output */
+    uint64_t released; /* the low half of call_id[0], times 2^32, plus the bytes that are final */
     _Alignas(64) struct virtine_hypercall_request {
         uint64_t number;
         int64_t args[4];
         uint64_t size;
         uint64_t capacity;
+        uint64_t caller; /* a code address, for messages */
     } hypercall;
 
     /* A guest address for each argument, then the arguments themselves. */

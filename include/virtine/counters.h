@@ -22,7 +22,8 @@ struct virtine_counter_table {
     } rows[VIRTINE_COUNTER_ROWS];
 };
 
-static inline struct virtine_counters virtine_counters_sum(const struct virtine_counter_table *table)
+static inline struct virtine_counters
+virtine_counters_sum(const struct virtine_counter_table *table)
 {
     struct virtine_counters sum = {0};
 

@@ -18,8 +18,8 @@ int64_t virtine_hypercall(unsigned number, const int64_t args[4], const void *in
 size_t virtine_await(const struct virtine_stream *stream, size_t size);
 
 /* Lets the host take the first `size` bytes of an `overlap` stream's output, which the guest will
- * not touch again. */
-void virtine_release(size_t size);
+ * not touch again. It may not move `out` afterwards. */
+void virtine_release(const struct virtine_stream *stream, size_t size);
 
 /* The number of this call. The low word counts up from a random start and the high word is
  * random, anew for each virtine, so no two calls share it across restores, virtines or forks.

@@ -68,7 +68,8 @@ struct virtine_hypercall {
     size_t reply_size;   /* set by the handler: bytes of `data` to send back */
 };
 
-/* Runs on the calling thread. Its result is the hypercall's. */
+/* Runs on the calling thread. Its result is the hypercall's. If it forks, the child must not
+ * return from it. */
 typedef int64_t virtine_handler(struct virtine_hypercall *call, void *user);
 
 /* Pools */
@@ -97,7 +98,7 @@ struct virtine_config {
     /* Restores a virtine on a runtime thread, after the call has returned. */
     bool clean_in_background;
     /* The entry points wipe every static and heap byte that they write, so between polled calls
-     * only the stack and registers are wiped. The snapshot is still restored every 10 ms. */
+     * only the stack is wiped. The snapshot is still restored every 10 ms. */
     bool self_cleaning;
     /* Gives every virtine the same 64 random bytes in its MMX registers, for
      * virtine_read_secret(). The guest must then use no x87 or MMX code. */
@@ -140,7 +141,9 @@ struct virtine_arg {
  *
  * With `overlap`, which at most one stream of a call may set, a polled guest starts before the
  * input has all arrived and the host takes output as it appears: see virtine_await(). If the
- * call then fails, the output taken so far is zeroed. */
+ * call then fails, the output taken so far is zeroed. The guest may also move such a stream's
+ * `out`, to anywhere from VIRTINE_STREAM_SLACK bytes before the input to as many past its end. */
+#define VIRTINE_STREAM_SLACK 64
 struct virtine_stream {
     const void *in;
     size_t in_size;
