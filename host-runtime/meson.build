@@ -1,0 +1,40 @@
+libvirtine_sources = files(
+  'call.c',
+  'cpu.c',
+  'cpus.c',
+  'descriptor.c',
+  'error.c',
+  'fault.c',
+  'hypercall.c',
+  'image.c',
+  'keeper.c',
+  'kvm.c',
+  'memory.c',
+  'pace.c',
+  'pages.c',
+  'poller.c',
+  'pool.c',
+  'process.c',
+  'restore.c',
+  'secret.c',
+  'slot.c',
+  'snapshot.c',
+  'thread.c',
+  'vm.c',
+  'window.c',
+)
+
+libvirtine_static = static_library(
+  'virtine',
+  libvirtine_sources,
+  include_directories: public_include,
+  dependencies: dependency('threads'),
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+libvirtine_dep = declare_dependency(
+  link_with: libvirtine_static,
+  include_directories: public_include,
+  dependencies: dependency('threads'),
+)
