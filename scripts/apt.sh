@@ -17,7 +17,7 @@ install_packages() {
     # An unreachable source of someone else's need not stop us; a missing package will.
     as_root apt-get -qq update || true
     as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
-        install --no-install-recommends --no-remove "${missing[@]}" >&2
+        -o Dpkg::Use-Pty=0 install --no-install-recommends --no-remove "${missing[@]}" >&2
 }
 
 listed_packages() {

@@ -44,3 +44,9 @@ provide() {
         mv "$folder.partial" "$folder"
     ) 9>"$folder.lock"
 }
+
+# Prints NAME=VALUE, each ending in a zero byte, for what a command run as root or in QEMU inherits.
+variables_to_pass() {
+    printf 'PATH=%s\0' "$PATH:/usr/sbin:/sbin"
+    env -0 | grep -z -E '^(VIRTINE_|PYTEST_|CI=)'
+}

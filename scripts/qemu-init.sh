@@ -1,0 +1,48 @@
+#!/busybox sh
+# shellcheck shell=dash
+# The first process of QEMU's machine. It runs /job.sh on the host's files, with the output on the
+# second serial port and the exit status on the third.
+set -eu
+/busybox mkdir -p /bin /dev /host /changes /new
+/busybox --install -s /bin
+export PATH=/bin
+mount -t devtmpfs dev /dev
+
+for module in /modules/*; do
+    insmod "$module"
+done
+
+share() {
+    mkdir -p "$2"
+    mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,cache=loose$3" "$1" "$2"
+}
+
+share root /host ,ro
+mount -t tmpfs changes /changes
+mkdir /changes/upper /changes/work
+mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work root /new
+mount -t proc proc /new/proc
+mount -t sysfs sys /new/sys
+mount -t tmpfs -o mode=755 run /new/run
+mount -t devtmpfs dev /new/dev
+mkdir /dev/pts /dev/shm
+mount -t devpts pts /new/dev/pts
+mount -t tmpfs shm /new/dev/shm
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin
+ln -s fd/1 /dev/stdout
+ln -s fd/2 /dev/stderr
+share build "/new$(cat /build-path)" ''
+share deps "/new$(cat /deps-path)" ''
+ip link set lo up
+stty -F /dev/ttyS1 raw
+cp /busybox /job.sh /new/run
+
+# Not chroot: the kernel denies user namespaces to a process that is in one.
+exec switch_root /new /run/busybox sh -c '
+    set -o pipefail
+    /bin/bash /run/job.sh </dev/null 2>&1 | cat >/dev/ttyS1
+    status=$?
+    sync
+    printf %s $status >/dev/ttyS2
+    /run/busybox poweroff -f'
