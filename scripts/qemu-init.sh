@@ -39,6 +39,7 @@ stty -F /dev/ttyS1 raw
 cp /busybox /job.sh /new/run
 
 # Not chroot: the kernel denies user namespaces to a process that is in one.
+# shellcheck disable=SC2016 # the next shell expands it
 exec switch_root /new /run/busybox sh -c '
     set -o pipefail
     /bin/bash /run/job.sh </dev/null 2>&1 | cat >/dev/ttyS1

@@ -32,7 +32,7 @@ unpack_kernel() {
 pack_initramfs() (
     local variables
     mapfile -d '' variables < <(variables_to_pass)
-    cd "$1"
+    cd "$1" || exit
     cp -r "$2/modules" .
     shift 2
     cp /bin/busybox .
