@@ -1,0 +1,25 @@
+virtinectl = executable(
+  'virtinectl',
+  'aes.c',
+  'cli.c',
+  'config.c',
+  'doctor.c',
+  'machine.c',
+  'main.c',
+  'overlay.c',
+  'paths.c',
+  'process.c',
+  'report.c',
+  'run.c',
+  'status.c',
+  'store.c',
+  c_args: [
+    '-DVIRTINE_VERSION="@0@"'.format(meson.project_version()),
+    '-DINSTALLED_CONFIG="@0@"'.format(installed_config),
+  ],
+  include_directories: public_include,
+  dependencies: dependency('libcrypto', version: '>=3.0'),
+  install: true,
+)
+
+install_man('virtinectl.1')
