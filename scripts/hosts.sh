@@ -4,20 +4,17 @@
 #   hosts.sh 3.5 SOURCE   builds SOURCE, the guest's OpenSSL, into $VIRTINE_DEPS/openssl-3.5
 #   hosts.sh 4.0          installs conda-forge's build into $VIRTINE_DEPS/openssl-4.0
 #
-# Each has bin/openssl, include/ and lib/. 3.5 also has bin/evp_test. A host that is up to date is
-# left alone.
-set -euo pipefail
+# Each has bin/openssl, include/ and lib/. 3.5 also has bin/evp_test, and its input in vectors/.
+# A host that is up to date is left alone.
 
-die() {
-    echo "hosts.sh: $*" >&2
-    exit 1
-}
+# shellcheck source=scripts/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh"
 
 # Builds only the targets that we install: the default goal compiles libcrypto twice.
 install_3_5() {
     local source=$1 prefix=$2 work=$2.build
     rm -rf "$work"
-    mkdir -p "$work" "$prefix"/{bin,lib,include/openssl}
+    mkdir -p "$work" "$prefix"/{bin,lib,include/openssl,vectors}
     cd "$work"
     {
         CC=clang-19 perl "$source/Configure" linux-x86_64 --prefix="$prefix" --libdir=lib \
@@ -28,6 +25,7 @@ install_3_5() {
     cp -P libcrypto.so* libssl.so* "$prefix/lib"
     cp apps/openssl test/evp_test "$prefix/bin"
     cp "$source"/include/openssl/*.h include/openssl/*.h "$prefix/include/openssl"
+    cp "$source"/test/recipes/30-test_evp_data/{evpciph_aes*,evpmac_common}.txt "$prefix/vectors"
     cd "$prefix"
     rm -rf "$work"
 }
@@ -38,8 +36,7 @@ install_4_0() {
         'openssl=4.0'
 }
 
-deps=$(realpath -m "${VIRTINE_DEPS:-$(dirname "$0")/../build/deps}")
-prefix=$deps/openssl-${1:-}
+prefix=$VIRTINE_DEPS/openssl-${1:-}
 case "$#:${1:-}" in
 2:3.5)
     [[ -f $2/VERSION.dat ]] || die "$2 is not an OpenSSL source tree"
@@ -54,11 +51,11 @@ case "$#:${1:-}" in
 *) die "usage: hosts.sh 3.5 SOURCE | hosts.sh 4.0" ;;
 esac
 
-mkdir -p "$deps"
+mkdir -p "$VIRTINE_DEPS"
 exec 9>"$prefix.lock"
 flock 9
 if [[ ! -f $prefix/installed || $(<"$prefix/installed") != "$stamp" ]]; then
-    echo "Installing OpenSSL $1 into $prefix"
+    say "Installing OpenSSL $1 into $prefix"
     rm -rf "$prefix"
     "${install[@]}" "$prefix"
     echo "$stamp" >"$prefix/installed"

@@ -40,6 +40,7 @@ report_results() {
 run_tests() {
     install_packages build test
     build all meson-test-prereq
+    "$ROOT/scripts/hosts.sh" 3.5 "$VIRTINE_DEPS/openssl-source"
     rm -f "$LOGS"/run-*
 
     # A failed run must not stop the next. `||` would turn off errexit inside the functions.
