@@ -22,3 +22,10 @@ foreach service : ['nginx', 'openvpn']
 endforeach
 
 install_man('openssl-virtine.cnf.5')
+
+# Binaries that hold newlib must come with its licences.
+install_data(
+  meson.project_source_root() / 'NOTICE',
+  get_option('newlib_source') / 'COPYING.NEWLIB',
+  install_dir: get_option('datadir') / 'doc' / meson.project_name(),
+)
