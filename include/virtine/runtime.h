@@ -86,6 +86,10 @@ struct virtine_config {
     virtine_handler *handler;
     void *user;
     bool stdio; /* gives the guest descriptors 0, 1 and 2 */
+    /* VIRTINE_HC_OPEN and VIRTINE_HC_STAT reach only regular files below this folder; the working
+     * directory. The text must outlive the pool. */
+    const char *directory;
+    bool write_files; /* lets VIRTINE_HC_OPEN create and change those files */
 
     size_t memory_size;     /* the heap; 16 MiB */
     size_t stack_size;      /* 256 KiB */
