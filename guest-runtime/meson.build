@@ -20,3 +20,51 @@ guest_sysroot = custom_target(
   ],
   build_by_default: true,
 )
+
+guest_cc = [
+  clang,
+  '--target=x86_64-unknown-none-elf',
+  '-nostdlibinc',
+  ['-isystem', guest_sysroot_dir / 'include'],
+  ['-I', meson.project_source_root() / 'include'],
+  ['-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'],
+]
+
+guest_runtime_objects = []
+foreach source : [
+  'heap.c',
+  'memory.c',
+  'serve.c',
+  'start.S',
+  'stop.c',
+  'syscalls.c',
+  'thunk.c',
+]
+  guest_runtime_objects += custom_target(
+    input: source,
+    output: '@BASENAME@.o',
+    depfile: '@BASENAME@.d',
+    depends: guest_sysroot,
+    command: [
+      guest_cc,
+      ['-c', '-std=c17', '-D_GNU_SOURCE', '-O2', '-Wall', '-Wextra', '-Werror'],
+      ['-ffunction-sections', '-fdata-sections'],
+      # Or the compiler would turn these functions into calls to themselves.
+      source == 'memory.c' ? ['-fno-builtin'] : [],
+    ],
+  )
+endforeach
+
+# Native code, so that the bitcode in a link is all the program's own.
+guest_runtime = custom_target(
+  input: guest_runtime_objects,
+  output: 'libvirtine-guest.a',
+  command: ['sh', '-c', 'rm -f "$2" && "$0" "$@"', llvm_ar, 'rcsD', '@OUTPUT@', '@INPUT@'],
+)
+
+guest_linker_script = custom_target(
+  input: 'image.ld.S',
+  output: 'image.ld',
+  depfile: 'image.d',
+  command: [guest_cc, '-E', '-P'],
+)

@@ -1,0 +1,1 @@
+"""The driver of the virtine toolchain; see virtine-cc(1)."""
