@@ -1,0 +1,32 @@
+test(
+  'unpack the applications',
+  find_program('/usr/bin/python3'),
+  args: ['-c', 'import apps.programs; apps.programs.applications()'],
+  workdir: meson.project_source_root() / 'test',
+  env: test_env,
+  suite: 'prepare',
+  priority: 100,
+  is_parallel: false,
+  timeout: 600,
+)
+
+foreach name : ['nginx', 'openvpn', 'clients', 'haproxy', 'sshd']
+  test(
+    name,
+    pytest,
+    args: [files('test_@0@.py'.format(name)), '-k', 'not mlock'],
+    env: test_env,
+    suite: 'apps',
+    timeout: 240,
+  )
+endforeach
+
+# OpenVPN's --mlock raises a hard limit, which even root may not do in many containers.
+test(
+  'openvpn --mlock',
+  find_program(meson.project_source_root() / 'dev'),
+  args: ['qemu', pytest.full_path(), files('test_openvpn.py'), '-k', 'mlock'],
+  env: test_env,
+  suite: 'ci',
+  timeout: 900,
+)
