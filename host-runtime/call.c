@@ -67,6 +67,15 @@ static bool serve_hypercalls(struct call *call, uint32_t kind)
     return going;
 }
 
+static void name_entry(const struct call *call)
+{
+    const char *name = vt_image_entry_name(&call->slot->vm->mould->image, call->entry);
+    struct virtine_error cause = *call->error;
+
+    vt_set_error(call->error, cause.status, "%s: %s", name != NULL ? name : "start-up",
+                 cause.message);
+}
+
 static bool cross(struct call *call)
 {
     uint32_t kind;
@@ -75,6 +84,8 @@ static bool cross(struct call *call)
         (kind != VIRTINE_REPLY_DONE && !serve_hypercalls(call, kind)) ||
         !vt_transfer_finish(&call->transfer, call->error)) {
         vt_transfer_retract(&call->transfer);
+        if (vt_is_guests_fault(call->error->status))
+            name_entry(call);
         return false;
     }
     call->error->status = VIRTINE_OK;
@@ -117,7 +128,7 @@ static bool run_direct(struct virtine_pool *pool, struct call *call)
     call->poller = NULL;
     if (!vt_slot_prepare(call->slot, &pool->mould, window_size, call->error))
         return false;
-    vt_keeper_watch(&pool->keeper, call->slot, pthread_self());
+    vt_keeper_watch(&pool->keeper, call->slot, pthread_self(), call->transfer.size);
     done = cross(call);
     vt_keeper_unwatch(call->slot);
     if (!done)

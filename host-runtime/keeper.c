@@ -40,7 +40,7 @@ static bool enforce_limit(const struct virtine_pool *pool, struct vt_slot *slot)
     /* A hypervisor that pauses this whole machine makes the thread's clock jump. */
     watch->spent_ns += step < 2 * tick_ns(pool) ? step : 2 * tick_ns(pool);
     watch->cpu_ns = cpu_ns;
-    if (watch->spent_ns >= limit_ns(pool)) {
+    if (watch->spent_ns / slot->limits_allowed >= limit_ns(pool)) {
         vt_process_lock();
         if (progress_of(slot) == progress && slot->vm != NULL) {
             slot->vm->out_of_time = true;
@@ -125,12 +125,13 @@ void vt_keeper_ring(struct vt_keeper *keeper)
     vt_wake(&keeper->bell);
 }
 
-void vt_keeper_watch(struct vt_keeper *keeper, struct vt_slot *slot, pthread_t thread)
+void vt_keeper_watch(struct vt_keeper *keeper, struct vt_slot *slot, pthread_t thread, size_t size)
 {
     clockid_t clock = CLOCK_PROCESS_CPUTIME_ID;
 
     pthread_getcpuclockid(thread, &clock);
     atomic_store_explicit(&slot->clock, clock, memory_order_relaxed);
+    atomic_store_explicit(&slot->limits_allowed, 1 + (unsigned)(size >> 24), memory_order_relaxed);
     slot->turn++;
     if (keeper->asleep && atomic_exchange(&keeper->asleep, false))
         vt_keeper_ring(keeper);

@@ -18,8 +18,9 @@ void vt_keeper_stop(struct vt_keeper *keeper);
 
 void vt_keeper_ring(struct vt_keeper *keeper);
 
-/* The slot's guest is about to run on `thread`; and it has stopped. */
-void vt_keeper_watch(struct vt_keeper *keeper, struct vt_slot *slot, pthread_t thread);
+/* The slot's guest is about to run on `thread`, with `size` bytes of window in use; and it has
+ * stopped. */
+void vt_keeper_watch(struct vt_keeper *keeper, struct vt_slot *slot, pthread_t thread, size_t size);
 void vt_keeper_unwatch(struct vt_slot *slot);
 
 #endif

@@ -8,7 +8,8 @@
 #define MAX_CPUID_ENTRIES 256 /* the kernel's KVM_MAX_CPUID_ENTRIES */
 #define CPUID_XSAVE_LEAF 0xd
 #define XCR0_X87_AND_SSE 0x3
-#define XCR0_UP_TO_AVX512 0xe7
+/* PKRU is among them because PVM lets ring 3 write it, so the guest must be able to clear it. */
+#define XCR0_UP_TO_AVX512_AND_PKRU 0x2e7
 
 int vt_ioctl(const struct vt_descriptor *descriptor, unsigned long request, const void *arg)
 {
@@ -83,7 +84,7 @@ static bool learn_cpu(struct vt_kvm *kvm, struct kvm_cpuid2 *cpuid, struct virti
         return false;
     for (unsigned i = 0; i < cpuid->nent; i++) {
         if (cpuid->entries[i].function == CPUID_XSAVE_LEAF && cpuid->entries[i].index == 0)
-            kvm->xcr0 = cpuid->entries[i].eax & XCR0_UP_TO_AVX512;
+            kvm->xcr0 = cpuid->entries[i].eax & XCR0_UP_TO_AVX512_AND_PKRU;
     }
     if ((kvm->xcr0 & XCR0_X87_AND_SSE) != XCR0_X87_AND_SSE)
         return vt_fail(error, VIRTINE_NO_KVM,

@@ -70,7 +70,7 @@ static void begin_turn(struct vt_poller *poller)
     poller->turn_start = vt_now();
     poller->slot.vm->window->patience = microseconds(poller, PATIENCE_US);
     poller->state = COMING;
-    vt_keeper_watch(&poller->pool->keeper, &poller->slot, poller->thread);
+    vt_keeper_watch(&poller->pool->keeper, &poller->slot, poller->thread, VT_WINDOW_SIZE);
     give_order(poller, RUN);
 }
 

@@ -15,6 +15,7 @@ struct vt_slot {
     /* Odd while the guest may be running, on the thread whose CPU time is `clock`. */
     _Atomic uint64_t turn;
     _Atomic clockid_t clock;
+    atomic_uint limits_allowed; /* a call gets the time limit once for each 16 MiB of arguments */
 
     struct vt_watch { /* the keeper's own notes */
         uint64_t progress, cpu_ns, spent_ns, idle_since_ns;

@@ -93,7 +93,7 @@ struct virtine_config {
 
     size_t memory_size;     /* the heap; 16 MiB */
     size_t stack_size;      /* 256 KiB */
-    unsigned time_limit_ms; /* CPU time for one call; 10 s */
+    unsigned time_limit_ms; /* CPU time for a call, and for each 16 MiB of its arguments; 10 s */
     unsigned max_virtines;  /* direct calls in progress at once; twice the CPUs, from 4 to 64 */
 
     enum virtine_crossing crossing;
