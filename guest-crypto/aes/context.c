@@ -1,0 +1,142 @@
+#include "context.h"
+
+#include <string.h>
+
+#include "cipher_aes_cbc_hmac_sha.h"
+#include "cipher_aes_ccm.h"
+#include "cipher_aes_gcm.h"
+#include "cipher_aes_ocb.h"
+#include "prov/implementations.h"
+
+#define CIPHER(id, its_family, key_size, iv_size, its_names) \
+    {.family = (its_family), .names = (its_names), .table = ossl_##id##_functions},
+struct cipher ciphers[AES_CIPHER_COUNT] = {AES_CIPHERS(CIPHER)};
+
+static void read_row(struct cipher *cipher, const OSSL_DISPATCH *row)
+{
+    switch (row->function_id) {
+    case OSSL_FUNC_CIPHER_NEWCTX:
+        cipher->new_context = OSSL_FUNC_cipher_newctx(row);
+        break;
+    case OSSL_FUNC_CIPHER_DECRYPT_INIT:
+        cipher->init[0] = OSSL_FUNC_cipher_decrypt_init(row);
+        break;
+    case OSSL_FUNC_CIPHER_ENCRYPT_INIT:
+        cipher->init[1] = OSSL_FUNC_cipher_encrypt_init(row);
+        break;
+    case OSSL_FUNC_CIPHER_UPDATE:
+        cipher->update = OSSL_FUNC_cipher_update(row);
+        break;
+    case OSSL_FUNC_CIPHER_CIPHER:
+        cipher->one_call = OSSL_FUNC_cipher_cipher(row);
+        break;
+    case OSSL_FUNC_CIPHER_FINAL:
+        cipher->final = OSSL_FUNC_cipher_final(row);
+        break;
+    case OSSL_FUNC_CIPHER_GET_CTX_PARAMS:
+        cipher->get = OSSL_FUNC_cipher_get_ctx_params(row);
+        break;
+    case OSSL_FUNC_CIPHER_SET_CTX_PARAMS:
+        cipher->set = OSSL_FUNC_cipher_set_ctx_params(row);
+        break;
+    default:
+        break;
+    }
+}
+
+virtine_setup void read_tables(void);
+virtine_setup void read_tables(void)
+{
+    for (struct cipher *cipher = ciphers; cipher < ciphers + AES_CIPHER_COUNT; cipher++) {
+        for (const OSSL_DISPATCH *row = cipher->table; row->function_id != 0; row++)
+            read_row(cipher, row);
+    }
+}
+
+/* Returns NULL for the families whose contexts do not start with the common part. */
+static PROV_CIPHER_CTX *common_part(const struct context *context)
+{
+    return context->cipher->family <= AES_OCB ? context->openssl : NULL;
+}
+
+static bool gcm_is_in_record(const PROV_GCM_CTX *gcm)
+{
+    return gcm->tls_aad_len != UNINITIALISED_SIZET;
+}
+
+bool context_starts_gcm_data(const struct context *context)
+{
+    const PROV_GCM_CTX *gcm = context->openssl;
+
+    return context->cipher->family == AES_GCM && gcm->key_set && !gcm_is_in_record(gcm) &&
+           (gcm->iv_state == IV_STATE_BUFFERED ||
+            (gcm->iv_state == IV_STATE_COPIED && gcm->gcm.len.u[1] == 0));
+}
+
+static uint8_t flag_if(bool condition, enum aes_view_flag flag)
+{
+    return condition ? flag : 0;
+}
+
+struct aes_view context_view(const struct context *context)
+{
+    const PROV_CIPHER_CTX *common = common_part(context);
+    const PROV_GCM_CTX *gcm = context->openssl;
+    const PROV_CCM_CTX *ccm = context->openssl;
+    const PROV_AES_HMAC_SHA_CTX *stitched = context->openssl;
+    struct aes_view view = {0};
+
+    if (common != NULL) {
+        view.iv_size = (uint8_t)common->ivlen;
+        view.tls_mac_size = (uint32_t)common->tlsmacsize;
+        view.flags = flag_if(common->key_set, AES_KEYED) | flag_if(common->pad, AES_PADS) |
+                     flag_if(common->tlsversion > 0, AES_IN_RECORD) |
+                     flag_if(common->use_bits, AES_COUNTS_BITS);
+    }
+    if (context->cipher->family == AES_STITCHED) {
+        view.tls_aad_pad = (uint16_t)stitched->tls_aad_pad;
+        view.flags |= flag_if(stitched->payload_length != NO_PAYLOAD_LENGTH, AES_IN_RECORD);
+    } else if (context->cipher->family == AES_GCM) {
+        view.iv_size = (uint8_t)gcm->ivlen;
+        view.tls_aad_pad = (uint16_t)gcm->tls_aad_pad_sz;
+        view.flags = flag_if(gcm->key_set, AES_KEYED) |
+                     flag_if(gcm_is_in_record(gcm), AES_IN_RECORD) |
+                     flag_if(context_starts_gcm_data(context), AES_TAKES_AAD);
+    } else if (context->cipher->family == AES_CCM) {
+        view.iv_size = (uint8_t)(15 - ccm->l);
+        view.tls_aad_pad = (uint16_t)ccm->tls_aad_pad_sz;
+    }
+    return view;
+}
+
+size_t context_held(const struct context *context)
+{
+    if (context->cipher->family == AES_OCB)
+        return ((const PROV_AES_OCB_CTX *)context->openssl)->data_buf_len;
+    return context->cipher->family <= AES_CBC ? common_part(context)->bufsz : 0;
+}
+
+void context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES])
+{
+    PROV_GCM_CTX *gcm = context->openssl;
+
+    gcm->enc = 1; /* so that it writes the tag, and does not compare it */
+    gcm->hw->cipherfinal(gcm, tag);
+}
+
+int context_update(const struct context *context, OSSL_FUNC_cipher_update_fn *update,
+                   unsigned char *out, size_t *out_size, size_t room, const unsigned char *in,
+                   size_t in_size)
+{
+    enum aes_family family = context->cipher->family;
+    PROV_CIPHER_CTX *stream = family >= AES_OFB && family <= AES_CTR ? context->openssl : NULL;
+    unsigned char *old_mac = stream != NULL ? stream->tlsmac : NULL;
+    int result = update(context->openssl, out, out_size, room, in, in_size);
+
+    /* A stream mode points at the TLS MAC in its output, which the next call will not have. */
+    if (stream != NULL && stream->tlsmac != old_mac) {
+        OPENSSL_free(old_mac);
+        stream->tlsmac = OPENSSL_memdup(stream->tlsmac, stream->tlsmacsize);
+    }
+    return result;
+}

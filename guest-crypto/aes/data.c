@@ -1,0 +1,145 @@
+#include "data.h"
+
+#include <string.h>
+
+#include <virtine/guest.h>
+
+/* Output goes back to the host in pieces of this size while the rest is worked on. It is a whole
+ * number of the groups of blocks that OpenSSL's assembly takes at once: 6, 8, 16 or 48. */
+#define PIECE 3072
+
+#define UNWRITTEN 0xa5
+
+struct job {
+    const struct context *context;
+    const struct aes_step *step;
+    struct virtine_stream *data;
+    size_t *output_size;
+};
+
+/* Runs the step on `size` of its input. */
+static int run(const struct job *job, unsigned char *out, const unsigned char *in, size_t size,
+               size_t *output_size)
+{
+    const struct cipher *cipher = job->context->cipher;
+    size_t room = size + (size_t)job->step->spare_output;
+
+    if (job->step->op == AES_OP_FINAL)
+        return cipher->final(job->context->openssl, out, output_size, room);
+    return context_update(job->context,
+                          job->step->op == AES_OP_UPDATE ? cipher->update : cipher->one_call, out,
+                          output_size, room, in, size);
+}
+
+static const unsigned char *input_of(const struct job *job)
+{
+    return (job->step->flags & AES_HAS_INPUT) != 0 ? job->data->in : NULL;
+}
+
+unsigned char *start_apart(struct virtine_stream *data)
+{
+    virtine_await(data, data->in_size);
+    data->out = (unsigned char *)data->in + (data->in_size + 63) / 64 * 64;
+    return memset(data->out, UNWRITTEN, data->out_capacity);
+}
+
+/* OpenSSL may write more than it states, and wipes its output when a tag is wrong. */
+void finish_apart(struct virtine_stream *data, size_t stated)
+{
+    unsigned char *out = data->out;
+    size_t written = data->out_capacity;
+
+    while (written > stated && out[written - 1] == UNWRITTEN)
+        written--;
+    memset(out + written, 0, data->out_capacity - written);
+    data->out_size = written;
+}
+
+static int run_apart(const struct job *job)
+{
+    int result = run(job, start_apart(job->data), input_of(job), job->step->size, job->output_size);
+
+    finish_apart(job->data, result && *job->output_size != SIZE_MAX ? *job->output_size : 0);
+    return result;
+}
+
+/* The caller's own buffers are one, so whatever OpenSSL does to them goes back. */
+static int run_in_place(const struct job *job)
+{
+    struct virtine_stream *data = job->data;
+    size_t written = data->in_size;
+    int result;
+
+    virtine_await(data, data->in_size);
+    result = run(job, data->out, data->in, job->step->size, job->output_size);
+    if (result && *job->output_size > written && *job->output_size <= data->out_capacity)
+        written = *job->output_size;
+    data->out_size = written < data->out_capacity ? written : data->out_capacity;
+    return result;
+}
+
+/* Works in place even if the caller does not, which halves the cache lines that change cores. The
+ * output starts `held` bytes early, so that it never overtakes the input. */
+static int run_in_pieces(const struct job *job, size_t held, size_t piece_size)
+{
+    struct virtine_stream *data = job->data;
+    const unsigned char *in = data->in;
+    unsigned char *out = (unsigned char *)data->out - held;
+    size_t done = 0, produced = 0;
+
+    data->out = out;
+    do {
+        size_t left = data->in_size - done;
+        size_t piece = left < piece_size + piece_size / 4 ? left : piece_size;
+        size_t piece_output = 0;
+
+        virtine_await(data, done + piece);
+        if (!run(job, out + produced, in + done, piece, &piece_output))
+            return 0;
+        done += piece;
+        produced += piece_output;
+        if (done < data->in_size)
+            virtine_release(data, produced);
+    } while (done < data->in_size);
+    data->out_size = *job->output_size = produced;
+    return 1;
+}
+
+/* Returns the size of the pieces that give the same result as one call with separate buffers, or
+ * 0 if working in place would not. */
+static size_t piece_size_for(const struct job *job)
+{
+    enum aes_family family = job->context->cipher->family;
+
+    if ((job->step->flags & AES_HAS_INPUT) == 0 ||
+        (context_view(job->context).flags & (AES_IN_RECORD | AES_COUNTS_BITS)) != 0)
+        return 0;
+    if (family == AES_XTS)
+        return SIZE_MAX / 2;
+    if (family <= AES_CBC && job->step->op == AES_OP_CIPHER && job->step->size % 16 != 0)
+        return 0;
+    return aes_family_streams(family) ? PIECE : 0;
+}
+
+int run_data_step(const struct context *context, const struct aes_step *step,
+                  struct virtine_stream *data, size_t *output_size)
+{
+    struct job job = {context, step, data, output_size};
+    bool in_place = (step->flags & AES_IN_PLACE) != 0;
+    size_t held, piece_size;
+
+    if (data == NULL)
+        return run(&job, NULL, (step->flags & AES_HAS_INPUT) != 0 ? (const void *)(step + 1) : NULL,
+                   step->size, output_size);
+    if ((step->flags & AES_HAS_OUTPUT) == 0) {
+        virtine_await(data, data->in_size);
+        return run(&job, NULL, input_of(&job), step->size, output_size);
+    }
+    held = step->op == AES_OP_UPDATE ? context_held(context) : 0;
+    piece_size = piece_size_for(&job);
+    if (piece_size > 0 && !(in_place && held > 0))
+        return run_in_pieces(&job, held, piece_size);
+    if (in_place || (context->cipher->family == AES_CFB1 && data->in_size != step->size))
+        return run_in_place(&job);
+    return run_apart(&job);
+}

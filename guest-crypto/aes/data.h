@@ -1,0 +1,17 @@
+/* Runs the steps that take data, with the buffers laid out to suit the window. */
+#ifndef GUEST_AES_DATA_H
+#define GUEST_AES_DATA_H
+
+#include "context.h"
+
+/* Runs an update, final or cipher step. `data` is NULL if the step has no buffers, or its input is
+ * its payload. Returns OpenSSL's result. */
+int run_data_step(const struct context *context, const struct aes_step *step,
+                  struct virtine_stream *data, size_t *output_size);
+
+/* For output that must not overlap the input: waits for all the input, and returns a place after
+ * it. Then finish_apart() finds how much was written there, at least `stated`. */
+unsigned char *start_apart(struct virtine_stream *data);
+void finish_apart(struct virtine_stream *data, size_t stated);
+
+#endif
