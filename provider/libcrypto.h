@@ -1,0 +1,15 @@
+/* Binds the module to whichever libcrypto loaded it.
+ *
+ * Linking against libcrypto would fix its major version. Leaving the symbols undefined would fail
+ * where it was loaded with RTLD_LOCAL, as Python does. So the module defines each function that it
+ * uses as a jump, and fills in the targets at load. To use another, add it to the list.
+ */
+#ifndef PROVIDER_LIBCRYPTO_H
+#define PROVIDER_LIBCRYPTO_H
+
+#include "provider.h"
+
+/* Returns NULL, or the name of what is missing. `inside` is any address in the libcrypto. */
+MUST_USE const char *libcrypto_bind(const void *inside);
+
+#endif

@@ -1,0 +1,163 @@
+/* The module's entry point, and what libcrypto asks of the provider as a whole. */
+#include <stdlib.h>
+
+#include <openssl/core_names.h>
+#include <openssl/params.h>
+
+#include "aes/algorithms.h"
+#include "guest-crypto/aes/protocol.h"
+#include "libcrypto.h"
+#include "random.h"
+#include "settings.h"
+
+/* From virtine-cc. */
+extern const struct virtine_image aes_image;
+
+static const OSSL_PARAM *gettable_params(void *provider)
+{
+    static const OSSL_PARAM params[] = {
+        OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_NAME, NULL, 0),
+        OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_VERSION, NULL, 0),
+        OSSL_PARAM_utf8_ptr(OSSL_PROV_PARAM_BUILDINFO, NULL, 0),
+        OSSL_PARAM_int(OSSL_PROV_PARAM_STATUS, NULL),
+        OSSL_PARAM_uint64("calls", NULL),
+        OSSL_PARAM_uint64("bytes", NULL),
+        OSSL_PARAM_uint64("direct-crossings", NULL),
+        OSSL_PARAM_uint64("polled-crossings", NULL),
+        OSSL_PARAM_uint64("restores", NULL),
+        OSSL_PARAM_uint64("faults", NULL),
+        OSSL_PARAM_END,
+    };
+
+    (void)provider;
+    return params;
+}
+
+static bool give_text(OSSL_PARAM params[], const char *key, const char *text)
+{
+    OSSL_PARAM *param = OSSL_PARAM_locate(params, key);
+
+    return param == NULL || OSSL_PARAM_set_utf8_ptr(param, text);
+}
+
+static bool give_number(OSSL_PARAM params[], const char *key, uint64_t number)
+{
+    OSSL_PARAM *param = OSSL_PARAM_locate(params, key);
+
+    return param == NULL || OSSL_PARAM_set_uint64(param, number);
+}
+
+static int get_params(void *argument, OSSL_PARAM params[])
+{
+    const struct provider *provider = argument;
+    struct virtine_counters counters = {0};
+
+    if (provider->pool != NULL)
+        counters = virtine_pool_counters(provider->pool);
+    return give_text(params, OSSL_PROV_PARAM_NAME, "Virtine provider") &&
+           give_text(params, OSSL_PROV_PARAM_VERSION, PROVIDER_VERSION) &&
+           give_text(params, OSSL_PROV_PARAM_BUILDINFO,
+                     PROVIDER_VERSION ", with OpenSSL " GUEST_OPENSSL_VERSION " in the guest") &&
+           give_number(params, OSSL_PROV_PARAM_STATUS, provider->pool != NULL) &&
+           give_number(params, "calls", counters.calls) &&
+           give_number(params, "bytes", counters.bytes) &&
+           give_number(params, "direct-crossings", counters.direct) &&
+           give_number(params, "polled-crossings", counters.polled) &&
+           give_number(params, "restores", counters.restores) &&
+           give_number(params, "faults", counters.faults);
+}
+
+static const OSSL_ALGORITHM *query_operation(void *argument, int operation, int *no_cache)
+{
+    struct provider *provider = argument;
+
+    *no_cache = 0;
+    if (provider->exempt)
+        return NULL;
+    switch (operation) {
+    case OSSL_OP_CIPHER:
+        return aes_algorithms();
+    case OSSL_OP_RAND:
+        return random_algorithms(provider);
+    default:
+        return NULL;
+    }
+}
+
+static const OSSL_ITEM *get_reason_strings(void *provider)
+{
+    (void)provider;
+    return provider_reason_strings;
+}
+
+static void teardown(void *argument)
+{
+    struct provider *provider = argument;
+
+    random_teardown(provider);
+    virtine_pool_close(provider->pool);
+    free(provider);
+}
+
+static void take_core_functions(struct provider *provider, const OSSL_DISPATCH *core)
+{
+    for (; core->function_id != 0; core++) {
+        if (core->function_id == OSSL_FUNC_CORE_GET_PARAMS)
+            provider->get_core_params = OSSL_FUNC_core_get_params(core);
+        else if (core->function_id == OSSL_FUNC_CORE_GET_LIBCTX)
+            provider->get_library_context = OSSL_FUNC_core_get_libctx(core);
+        else if (core->function_id == OSSL_FUNC_CORE_NEW_ERROR)
+            provider->new_error = OSSL_FUNC_core_new_error(core);
+        else if (core->function_id == OSSL_FUNC_CORE_SET_ERROR_DEBUG)
+            provider->set_error_debug = OSSL_FUNC_core_set_error_debug(core);
+        else if (core->function_id == OSSL_FUNC_CORE_VSET_ERROR)
+            provider->set_error = OSSL_FUNC_core_vset_error(core);
+    }
+}
+
+static void open_pool(struct provider *provider)
+{
+    struct virtine_config config = {
+        .memory_size = AES_HEAP_SIZE,
+        .stack_size = AES_STACK_SIZE,
+        .self_cleaning = true,
+        .secret = true,
+        .publish_as = "aes",
+    };
+
+    if (settings_read(provider, &config, &provider->failure))
+        provider->pool = virtine_pool_open(&aes_image, &config, &provider->failure);
+}
+
+__attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HANDLE *handle,
+                                                              const OSSL_DISPATCH *in,
+                                                              const OSSL_DISPATCH **out,
+                                                              void **provctx)
+{
+    static const OSSL_DISPATCH functions[] = {
+        {OSSL_FUNC_PROVIDER_GETTABLE_PARAMS, (void (*)(void))gettable_params},
+        {OSSL_FUNC_PROVIDER_GET_PARAMS, (void (*)(void))get_params},
+        {OSSL_FUNC_PROVIDER_QUERY_OPERATION, (void (*)(void))query_operation},
+        {OSSL_FUNC_PROVIDER_GET_REASON_STRINGS, (void (*)(void))get_reason_strings},
+        {OSSL_FUNC_PROVIDER_TEARDOWN, (void (*)(void))teardown},
+        {0, NULL},
+    };
+    struct provider *provider = calloc(1, sizeof *provider);
+    const char *missing = libcrypto_bind(in);
+
+    if (provider == NULL)
+        return 0;
+    provider->handle = handle;
+    take_core_functions(provider, in);
+    if (missing != NULL) {
+        (void)provider_raise(provider, REASON_UNAVAILABLE, "cannot find %s", missing);
+        free(provider);
+        return 0;
+    }
+    provider->exempt = settings_exempt_this_program(provider);
+    if (!provider->exempt)
+        open_pool(provider);
+    *out = functions;
+    *provctx = provider;
+    return 1;
+}
