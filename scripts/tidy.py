@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-HOST_FLAGS = ["-D_GNU_SOURCE", f"-I{ROOT / 'include'}"]
+HOST_FLAGS = ["-D_GNU_SOURCE"]
 
 # The flags that decide how a file is parsed.
 FLAGS_WITH_VALUE = ("-I", "-D", "-U", "-isystem", "-iquote", "-idirafter", "-include", "--sysroot")
@@ -28,12 +28,19 @@ def parsing_flags(words: list[str]) -> list[str]:
     ]
 
 
+def guest_flags(build: Path) -> list[str]:
+    """What `virtine-cc --guest` adds."""
+    headers = build / "guest-runtime/sysroot/include"
+    return ["--target=x86_64-unknown-none-elf", "-nostdlibinc", f"-isystem{headers}"]
+
+
 def flags_by_file(build: Path) -> dict[Path, list[str]]:
     flags: dict[Path, list[str]] = {}
     for edge in json.loads(subprocess.check_output(["ninja", "-t", "compdb"], cwd=build)):
         words = shlex.split(edge["command"])
+        found = parsing_flags(words) + (guest_flags(build) if "--guest" in words else [])
         for word in words:
-            if word.endswith((".c", ".cpp")) and (found := parsing_flags(words)):
+            if found and word.endswith((".c", ".cpp")):
                 flags.setdefault((build / word).resolve(), found)
     return flags
 
@@ -45,7 +52,8 @@ def main() -> int:
     files = sorted((Path(name).resolve() for name in sys.argv[2:]), key=lambda f: f.suffix == ".c")
 
     def is_clean(file: Path) -> bool:
-        command = ["clang-tidy-19", "--quiet", str(file), "--", *flags.get(file, HOST_FLAGS)]
+        command = ["clang-tidy-19", "--quiet", str(file), "--", f"-I{ROOT / 'include'}"]
+        command += flags.get(file, HOST_FLAGS)
         result = subprocess.run(command, cwd=build, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
