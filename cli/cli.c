@@ -31,18 +31,18 @@ void help_or_refuse(const struct command *command, int option, int failure)
 const char *openssl_errors(void)
 {
     static char line[1024];
-    const char *detail;
-    int flags;
+    const char *detail = "";
 
-    /* The oldest error is the cause. Those after it only name the callers. */
-    unsigned long code = ERR_get_error_all(NULL, NULL, NULL, &detail, &flags);
+    /* The oldest error is the cause. Those after it name the callers, which helps only if the cause
+     * came with no detail. */
+    unsigned long code = ERR_peek_error();
     if (code == 0)
         return "OpenSSL gave no reason";
+    while (ERR_peek_error_data(&detail, NULL) && !*detail)
+        ERR_get_error();
 
     const char *reason =
         ERR_SYSTEM_ERROR(code) ? strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
-    if (!(flags & ERR_TXT_STRING))
-        detail = "";
     snprintf(line, sizeof(line), "%s%s%s", reason ? reason : "", reason && *detail ? ": " : "",
              detail);
     ERR_clear_error();

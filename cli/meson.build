@@ -14,11 +14,13 @@ virtinectl = executable(
   'status.c',
   'store.c',
   c_args: [
+    '-fstack-protector-strong',
     '-DVIRTINE_VERSION="@0@"'.format(meson.project_version()),
     '-DINSTALLED_CONFIG="@0@"'.format(installed_config),
   ],
   include_directories: public_include,
-  dependencies: dependency('libcrypto', version: '>=3.0'),
+  dependencies: host_libcrypto,
+  link_args: '-Wl,-z,relro,-z,now',
   install: true,
 )
 

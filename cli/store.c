@@ -68,14 +68,24 @@ static bool write_file(const char *path, const char *text)
     return written;
 }
 
+/* In a library context of its own, since the site's config may offer no digest. */
+static bool name_by_hash(const char *text, char name[2 * NAME_BYTES + 1])
+{
+    unsigned char hash[EVP_MAX_MD_SIZE];
+    OSSL_LIB_CTX *library = OSSL_LIB_CTX_new();
+    bool named = library && EVP_Q_digest(library, "SHA256", NULL, text, strlen(text), hash, NULL) &&
+                 OPENSSL_buf2hexstr_ex(name, 2 * NAME_BYTES + 1, NULL, hash, NAME_BYTES, '\0');
+
+    OSSL_LIB_CTX_free(library);
+    return named;
+}
+
 const char *store_config(const char *text)
 {
     static char path[PATH_MAX];
     char folder[FOLDER_MAX], name[2 * NAME_BYTES + 1];
-    unsigned char hash[EVP_MAX_MD_SIZE];
 
-    if (!EVP_Q_digest(NULL, "SHA256", NULL, text, strlen(text), hash, NULL) ||
-        !OPENSSL_buf2hexstr_ex(name, sizeof(name), NULL, hash, NAME_BYTES, '\0')) {
+    if (!name_by_hash(text, name)) {
         complain("cannot name the config: %s", openssl_errors());
         return NULL;
     }

@@ -16,3 +16,4 @@ test_env.set('PYTEST_DISABLE_PLUGIN_AUTOLOAD', '1')
 add_test_setup('usual', exclude_suites: ['ci', 'fuzz', 'soak'], is_default: true)
 
 subdir('runtime')
+subdir('cli')
