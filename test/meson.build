@@ -17,3 +17,4 @@ add_test_setup('usual', exclude_suites: ['ci', 'fuzz', 'soak'], is_default: true
 
 subdir('runtime')
 subdir('cli')
+subdir('apps')

@@ -121,7 +121,7 @@ class Nginx(Sandbox):
         return self.start(*command, f"https://127.0.0.1/{name}", stdout=subprocess.PIPE)
 
     def finish_load(self, load, *, after=None):
-        """Returns the figures of wrk.lua. Ends the load `after` seconds, or else lets it run out."""
+        """Returns the figures of wrk.lua, once the load has run out or `after` seconds pass."""
         if after is not None:
             try:
                 load.wait(after)

@@ -5,7 +5,16 @@ from pathlib import Path
 
 import support
 
-APPLICATIONS = "curl haproxy iperf3 nginx openssh-client openssh-server openvpn wrk".split()
+APPLICATIONS = [
+    "curl",
+    "haproxy",
+    "iperf3",
+    "nginx",
+    "openssh-client",
+    "openssh-server",
+    "openvpn",
+    "wrk",
+]
 
 
 def unpack(name, packages):

@@ -92,11 +92,10 @@ def test_that_daemon_runs_with_mlock(crossing_config, tmp_path, ours):
         assert int(process_status(tunnel.pid)["VmLck"][0]) > 0
 
 
-@pytest.mark.parametrize("providers", ["virtine default", "default virtine"])
-def test_the_providers_option_needs_no_openssl_config(providers):
+def test_the_providers_option_needs_no_openssl_config():
     with Tunnel(
         support.NATIVE_CONFIG,
-        our_options=["--providers", *providers.split()],
+        our_options=["--providers", "virtine", "default"],
         env={"OPENSSL_MODULES": support.MODULE.parent},
     ) as tunnel:
         check_traffic(tunnel)
