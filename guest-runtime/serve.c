@@ -28,10 +28,7 @@ static void boot(size_t heap_bytes)
 
 __attribute__((used)) void virtine_serve(size_t heap_bytes)
 {
-    /* These lines are in the caller's cache. Asking for all at once overlaps the misses. */
-    for (uint32_t at = 0; at < WINDOW->warm_size; at += 64)
-        __builtin_prefetch((const char *)WINDOW->args + at);
-
+    virtine_claim(WINDOW->args, WINDOW->warm_size);
     if (WINDOW->entry == VIRTINE_ENTRY_BOOT)
         boot(heap_bytes);
     else

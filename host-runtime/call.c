@@ -7,8 +7,7 @@
 #include "restore.h"
 
 /* A polled guest starts on the first bytes of a stream while the rest is copied. */
-#define STREAM_HEAD 2048
-#define STREAM_PIECE 2048
+#define STREAM_PIECE VT_PAGE
 
 struct call {
     unsigned entry;
@@ -24,7 +23,7 @@ static bool post(struct call *call)
 
     vm->call_id[0]++;
     vt_transfer_begin(&call->transfer, &vm->memory.areas[VT_AREA_WINDOW], (uint32_t)vm->call_id[0],
-                      call->poller != NULL ? STREAM_HEAD : SIZE_MAX);
+                      call->poller != NULL ? STREAM_PIECE : SIZE_MAX);
     vm->window->entry = call->entry;
     vm->window->call_id[0] = vm->call_id[0];
     vm->window->call_id[1] = vm->call_id[1];
@@ -106,8 +105,10 @@ static bool call_polled(struct call *call, struct vt_poller *poller)
     call->slot = &poller->slot;
     VT_COUNT(call->slot, polled, 1);
     done = cross(call);
-    if (done)
+    if (done) {
+        vt_transfer_wipe(&call->transfer);
         count_success(call);
+    }
     vt_poller_release(poller, call->error->status);
     return done;
 }
@@ -131,7 +132,9 @@ static bool run_direct(struct virtine_pool *pool, struct call *call)
     vt_keeper_watch(&pool->keeper, call->slot, pthread_self(), call->transfer.size);
     done = cross(call);
     vt_keeper_unwatch(call->slot);
-    if (!done)
+    if (done)
+        call->slot->vm->extent = vt_transfer_extent(&call->transfer);
+    else
         vt_slot_empty(call->slot, call->error->status);
     return done;
 }
@@ -148,7 +151,7 @@ static bool call_direct(struct virtine_pool *pool, struct call *call)
     if (leave_to_keeper)
         call->slot->unrestored = true;
     else if (done)
-        vt_slot_restore(call->slot, call->transfer.wiped);
+        vt_slot_restore(call->slot);
     pthread_mutex_unlock(&call->slot->lock);
     if (leave_to_keeper)
         vt_keeper_ring(&pool->keeper);
@@ -173,7 +176,7 @@ static bool call_and_snapshot(struct virtine_pool *pool, struct call *call)
         pool->pace.ticks_per_ms = vt_vm_ticks_per_ms(call->slot->vm);
         pool->booted = true;
         vt_process_unlock();
-        vt_vm_restore(call->slot->vm, 0);
+        vt_vm_restore(call->slot->vm);
     }
     pthread_mutex_unlock(&call->slot->lock);
     return done;

@@ -64,7 +64,7 @@ static bool tidy(struct vt_slot *slot, bool wide)
         vt_clock_ns(CLOCK_MONOTONIC) - slot->watch.idle_since_ns >= LONGEST_TICK_NS)
         vt_slot_empty(slot, VIRTINE_OK);
     if (slot->unrestored)
-        vt_slot_restore(slot, 0);
+        vt_slot_restore(slot);
     more = wide && slot->vm != NULL;
     pthread_mutex_unlock(&slot->lock);
     return more;

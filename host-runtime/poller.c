@@ -7,6 +7,7 @@
 
 #define PATIENCE_US 500
 #define TURN_US 9500
+#define CHANGE_OF_TURN_US 100
 
 /* A caller that has waited this long looks whether the poller's thread is getting CPU time. */
 #define CHECK_US 30
@@ -82,7 +83,7 @@ static bool end_turn(struct vt_poller *poller, enum virtine_status status)
     if (status == VIRTINE_OK)
         status = poller->stop_cause.status;
     if (status == VIRTINE_OK)
-        vt_slot_restore(&poller->slot, 0);
+        vt_slot_restore(&poller->slot);
     else
         vt_slot_empty(&poller->slot, status);
     return vt_pace_note(&poller->pool->pace, poller->turn_start, poller->calls, poller->busy) &&
@@ -231,21 +232,34 @@ static bool is_polling(const struct vt_poller *poller)
     return poller->in_turn && !poller->ending && poller->order == RUN;
 }
 
+/* Gives up the slot. The next turn comes sooner than a direct call, on a cold virtine, would end.
+ */
+static void wait_for_next_turn(struct vt_poller *poller)
+{
+    uint64_t deadline = poller->call_start + microseconds(poller, CHANGE_OF_TURN_US);
+
+    vt_pace_core_was_free(&poller->pool->pace);
+    poller->carry_on = true;
+    ask_to_end_turn(poller);
+    pthread_mutex_unlock(&poller->slot.lock);
+    while (poller->state == COMING && vt_now() < deadline)
+        __builtin_ia32_pause();
+}
+
 static bool try_take(struct vt_poller *poller, pthread_t self)
 {
-    if (poller->state != POLLING || pthread_mutex_trylock(&poller->slot.lock) != 0)
-        return false;
-    poller->call_start = vt_now();
-    if (is_polling(poller) && !turn_is_over(poller)) {
-        atomic_store_explicit(&poller->slot.last_holder, self, memory_order_relaxed);
-        return true;
+    while (poller->state == POLLING && pthread_mutex_trylock(&poller->slot.lock) == 0) {
+        poller->call_start = vt_now();
+        if (!is_polling(poller)) {
+            pthread_mutex_unlock(&poller->slot.lock);
+            break;
+        }
+        if (!turn_is_over(poller)) {
+            atomic_store_explicit(&poller->slot.last_holder, self, memory_order_relaxed);
+            return true;
+        }
+        wait_for_next_turn(poller);
     }
-    if (is_polling(poller)) {
-        vt_pace_core_was_free(&poller->pool->pace);
-        poller->carry_on = true;
-        ask_to_end_turn(poller);
-    }
-    pthread_mutex_unlock(&poller->slot.lock);
     return false;
 }
 

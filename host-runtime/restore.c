@@ -89,7 +89,7 @@ enum method {
 
 /* Returns the number of dirty pages. */
 static size_t restore_dirty(struct vt_memory *memory, const struct vt_snapshot *snapshot,
-                            enum method method, size_t wiped)
+                            enum method method, size_t extent)
 {
     size_t dirt = 0;
 
@@ -100,8 +100,8 @@ static size_t restore_dirty(struct vt_memory *memory, const struct vt_snapshot *
         if (kind == VT_AREA_WINDOW) {
             size_t spared = method == UNDER_GUEST ? sizeof(struct virtine_window) : 0;
 
-            memset(area->bytes + spared, 0, VT_PAGE - spared);
-            end = wiped > VT_PAGE ? wiped / VT_PAGE : 1;
+            end = extent > VT_PAGE ? vt_round_up(extent, VT_PAGE) / VT_PAGE : 1;
+            memset(area->bytes + spared, 0, end * VT_PAGE - spared);
         }
         while (next_dirty_run(area, &start, &end)) {
             reset_pages(area, snapshot, first_saved_page(memory, kind), start, end, false);
@@ -113,9 +113,9 @@ static size_t restore_dirty(struct vt_memory *memory, const struct vt_snapshot *
     return dirt;
 }
 
-void vt_restore(struct vt_memory *memory, const struct vt_snapshot *snapshot, size_t wiped)
+void vt_restore(struct vt_memory *memory, const struct vt_snapshot *snapshot, size_t extent)
 {
-    size_t dirt = restore_dirty(memory, snapshot, KEEP_BITS, wiped);
+    size_t dirt = restore_dirty(memory, snapshot, KEEP_BITS, extent);
 
     if (memory->usual_dirt == 0) /* the first call since a purge */
         memory->usual_dirt = dirt;
@@ -126,7 +126,7 @@ void vt_restore(struct vt_memory *memory, const struct vt_snapshot *snapshot, si
         memory->purge_period = memory->restores_to_purge = FIRST_PURGE_PERIOD;
     }
     if (--memory->restores_to_purge == 0) {
-        restore_dirty(memory, snapshot, PURGE_BITS, wiped);
+        restore_dirty(memory, snapshot, PURGE_BITS, extent);
         if (memory->purge_period < LAST_PURGE_PERIOD)
             memory->purge_period *= 4;
         memory->restores_to_purge = memory->purge_period;

@@ -1,7 +1,7 @@
 /* Moves pages between a virtine and the snapshot, at a cost that follows what calls wrote.
  *
  * The CPU sets a dirty bit in the guest's page tables, which the guest cannot reach. Pages that
- * the host writes get none: the writer wipes those itself.
+ * the host writes get none: the writer wipes those itself, or says which they are.
  */
 #ifndef VT_RESTORE_H
 #define VT_RESTORE_H
@@ -11,9 +11,9 @@
 /* Fills new memory. */
 void vt_restore_all(struct vt_memory *memory, const struct vt_snapshot *snapshot);
 
-/* Undoes all that a stopped guest has written. The caller has wiped the window, but for its
- * header, up to the offset `wiped`. */
-void vt_restore(struct vt_memory *memory, const struct vt_snapshot *snapshot, size_t wiped);
+/* Undoes all that a stopped guest has written. The host has left its own bytes in the window up to
+ * the offset `extent`. */
+void vt_restore(struct vt_memory *memory, const struct vt_snapshot *snapshot, size_t extent);
 
 /* Undoes what a guest that is polling has written, except in the window's header. */
 void vt_restore_under_guest(struct vt_memory *memory, const struct vt_snapshot *snapshot);

@@ -53,7 +53,7 @@ bool vt_slot_prepare(struct vt_slot *slot, struct vt_mould *mould, size_t window
     if (vm != NULL && !vm->out_of_time && vm->memory.areas[VT_AREA_WINDOW].size >= window_size &&
         vt_descriptor_is_ours(&vm->vcpu)) {
         if (slot->unrestored)
-            vt_slot_restore(slot, 0);
+            vt_slot_restore(slot);
         return true;
     }
     vt_process_lock();
@@ -64,9 +64,9 @@ bool vt_slot_prepare(struct vt_slot *slot, struct vt_mould *mould, size_t window
     return slot->vm != NULL;
 }
 
-void vt_slot_restore(struct vt_slot *slot, size_t wiped)
+void vt_slot_restore(struct vt_slot *slot)
 {
-    vt_vm_restore(slot->vm, wiped);
+    vt_vm_restore(slot->vm);
     atomic_store_explicit(&slot->unrestored, false, memory_order_relaxed);
     VT_COUNT(slot, restores, 1);
 }

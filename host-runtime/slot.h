@@ -33,7 +33,7 @@ struct vt_slot *vt_slot_take(struct vt_slot *slots, unsigned count);
 MUST_USE bool vt_slot_prepare(struct vt_slot *slot, struct vt_mould *mould, size_t window_size,
                               struct virtine_error *error);
 
-void vt_slot_restore(struct vt_slot *slot, size_t wiped);
+void vt_slot_restore(struct vt_slot *slot);
 
 /* Destroys the virtine, which wipes whatever it held. Counts a fault if `cause` is the guest's. */
 void vt_slot_empty(struct vt_slot *slot, enum virtine_status cause);

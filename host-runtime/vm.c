@@ -113,9 +113,10 @@ void vt_vm_destroy(struct vt_vm *vm, bool inherited)
     free(vm);
 }
 
-void vt_vm_restore(struct vt_vm *vm, size_t wiped)
+void vt_vm_restore(struct vt_vm *vm)
 {
-    vt_restore(&vm->memory, &vm->mould->snapshot, wiped);
+    vt_restore(&vm->memory, &vm->mould->snapshot, vm->extent);
+    vm->extent = 0;
     rewind_cpu(vm);
 }
 

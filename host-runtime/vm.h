@@ -20,6 +20,7 @@ struct vt_vm {
     struct virtine_window *window;
     uint64_t call_id[2];
     uint32_t request; /* our own copy of the window's */
+    size_t extent;    /* of the window, that the last call used and did not wipe */
     struct vt_memory memory;
 
     struct vt_descriptor machine, vcpu;
@@ -37,8 +38,8 @@ MUST_USE struct vt_vm *vt_vm_create(struct vt_mould *mould, size_t window_size,
  * Accepts NULL. Needs the process lock. */
 void vt_vm_destroy(struct vt_vm *vm, bool inherited);
 
-/* Returns a stopped virtine to the snapshot. `wiped` is as for vt_restore(). */
-void vt_vm_restore(struct vt_vm *vm, size_t wiped);
+/* Returns a stopped virtine to the snapshot. */
+void vt_vm_restore(struct vt_vm *vm);
 
 /* Runs the guest until it rings the doorbell. After a failure the virtine must be destroyed.
  * The caller has just checked vt_descriptor_is_ours(&vm->vcpu). */

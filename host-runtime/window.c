@@ -6,6 +6,9 @@
 
 #define LINE ((size_t)64)
 #define MOST_WARM_BYTES 4096
+/* A longer overlap stream moves between the cores by the page, not with the other arguments. It
+ * starts on a page of its own, since a core's prefetcher would steal the rest of a shared one. */
+#define SHORT_STREAM 2048
 #define STREAM_HEADER vt_round_up(sizeof(struct virtine_stream), 16)
 
 #define false_length(error) \
@@ -47,7 +50,8 @@ static size_t place(const struct virtine_arg *arg, size_t *end)
 
 static size_t overlap_input(const struct vt_transfer *transfer)
 {
-    return vt_round_up(transfer->fixed_end, LINE) + VIRTINE_STREAM_SLACK;
+    return vt_round_up(transfer->fixed_end + VIRTINE_STREAM_SLACK,
+                       transfer->overlap->in_size > SHORT_STREAM ? VT_PAGE : LINE);
 }
 
 static bool is_valid(const struct virtine_arg *arg, struct vt_transfer *transfer)
@@ -73,7 +77,7 @@ bool vt_transfer_plan(struct vt_transfer *transfer, const struct virtine_arg *ar
     transfer->args = args;
     transfer->count = count;
     transfer->overlap = NULL;
-    transfer->fed = transfer->taken = 0;
+    transfer->fed = transfer->taken = transfer->wiped = 0;
     for (unsigned i = 0; i < count && largest <= VIRTINE_ARGS_MAX; i++) {
         const struct virtine_stream *stream = args[i].data;
 
@@ -153,10 +157,10 @@ void vt_transfer_begin(struct vt_transfer *transfer, const struct vt_area *windo
         else if (arg->kind != VIRTINE_ARG_OUT)
             copy(window->bytes + offset, arg->data, arg->size);
     }
-    if (vt_transfer_feed(transfer, head))
+    if (vt_transfer_feed(transfer, head) && transfer->overlap->in_size <= SHORT_STREAM)
         end = overlap_input(transfer) + transfer->fed;
-    header(transfer)->warm_size =
-        (uint32_t)min(end - sizeof(struct virtine_window), MOST_WARM_BYTES);
+    transfer->warm_size = min(end - sizeof(struct virtine_window), MOST_WARM_BYTES);
+    header(transfer)->warm_size = (uint32_t)transfer->warm_size;
 }
 
 bool vt_transfer_feed(struct vt_transfer *transfer, size_t piece)
@@ -173,19 +177,20 @@ bool vt_transfer_feed(struct vt_transfer *transfer, size_t piece)
     return true;
 }
 
-/* Moves the overlap stream's output, up to `size`, from the guest's `address` to the caller. */
+/* Copies the overlap stream's output, up to `size`, from the guest's `address` to the caller. */
 static bool take_output(struct vt_transfer *transfer, uint64_t address, size_t size,
                         struct virtine_error *error)
 {
     unsigned char *output = vt_area_at(&transfer->room, address, size);
     size_t taken = transfer->taken;
 
-    if (output == NULL || size > transfer->overlap->out_capacity || size < taken)
+    if (output == NULL || size > transfer->overlap->out_capacity || size < taken ||
+        (taken > 0 && output != transfer->output))
         return false_length(error);
-    if (size > taken) {
+    if (size > taken)
         memcpy((unsigned char *)transfer->overlap->out + taken, output + taken, size - taken);
-        transfer->taken = size;
-    }
+    transfer->output = output;
+    transfer->taken = size;
     return true;
 }
 
@@ -199,14 +204,18 @@ bool vt_transfer_take(struct vt_transfer *transfer, struct virtine_error *error)
     /* The caller's output may be its input, which must not be overwritten before it is fed. */
     if (transfer->fed < transfer->overlap->in_size)
         size = min(size, transfer->fed);
-    return size <= transfer->taken ||
-           take_output(transfer, __atomic_load_n(&header(transfer)->output, __ATOMIC_RELAXED), size,
-                       error);
+    if (size <= transfer->taken)
+        return true;
+    if (!take_output(transfer, __atomic_load_n(&header(transfer)->output, __ATOMIC_RELAXED), size,
+                     error))
+        return false;
+    explicit_bzero(transfer->output + transfer->wiped, size - transfer->wiped);
+    transfer->wiped = size;
+    return true;
 }
 
 /* Reads and checks the length of every stream, and completes the overlap stream. */
-static bool finish_streams(struct vt_transfer *transfer, size_t *used_room,
-                           struct virtine_error *error)
+static bool finish_streams(struct vt_transfer *transfer, struct virtine_error *error)
 {
     size_t end = first_offset(transfer->count);
 
@@ -227,8 +236,6 @@ static bool finish_streams(struct vt_transfer *transfer, size_t *used_room,
         address = (uintptr_t)__atomic_load_n(&seen->out, __ATOMIC_RELAXED);
         if (!take_output(transfer, address, stream->out_size, error))
             return false;
-        *used_room = max(VIRTINE_STREAM_SLACK + stream->in_size,
-                         address - transfer->room.address + stream->out_size);
     }
     return true;
 }
@@ -236,12 +243,10 @@ static bool finish_streams(struct vt_transfer *transfer, size_t *used_room,
 bool vt_transfer_finish(struct vt_transfer *transfer, struct virtine_error *error)
 {
     unsigned char *bytes = transfer->window->bytes;
-    size_t end = first_offset(transfer->count), used_room = 0;
+    size_t end = first_offset(transfer->count);
 
-    for (size_t at = sizeof(struct virtine_window); at < min(transfer->size, MOST_WARM_BYTES / 2);
-         at += LINE)
-        __builtin_prefetch(bytes + at);
-    if (!finish_streams(transfer, &used_room, error))
+    virtine_claim(header(transfer)->args, transfer->warm_size);
+    if (!finish_streams(transfer, error))
         return false;
     for (unsigned i = 0; i < transfer->count; i++) {
         const struct virtine_arg *arg = &transfer->args[i];
@@ -256,9 +261,30 @@ bool vt_transfer_finish(struct vt_transfer *transfer, struct virtine_error *erro
         else if (arg->kind == VIRTINE_ARG_STREAM && !stream->overlap)
             copy(stream->out, bytes + offset + STREAM_HEADER, stream->out_size);
     }
-    transfer->wiped = vt_round_up(end, LINE) + used_room;
-    explicit_bzero(header(transfer)->args, transfer->wiped - sizeof(struct virtine_window));
     return true;
+}
+
+size_t vt_transfer_extent(const struct vt_transfer *transfer)
+{
+    if (transfer->overlap == NULL)
+        return transfer->fixed_end;
+    return max(overlap_input(transfer) + transfer->fed,
+               (size_t)(transfer->output - transfer->window->bytes) + transfer->taken);
+}
+
+void vt_transfer_wipe(const struct vt_transfer *transfer)
+{
+    unsigned char *rest;
+
+    explicit_bzero(header(transfer)->args, transfer->fixed_end - sizeof(struct virtine_window));
+    if (transfer->overlap == NULL)
+        return;
+    rest = transfer->room.bytes;
+    if (transfer->wiped > 0) {
+        explicit_bzero(rest, (size_t)(transfer->output - rest));
+        rest = transfer->output + transfer->wiped;
+    }
+    explicit_bzero(rest, (size_t)(transfer->window->bytes + vt_transfer_extent(transfer) - rest));
 }
 
 void vt_transfer_retract(const struct vt_transfer *transfer)

@@ -15,13 +15,14 @@ struct vt_transfer {
     size_t size;      /* of window that the call needs */
 
     const struct vt_area *window;
-    size_t wiped;   /* the offset up to which vt_transfer_finish() has wiped the window */
+    size_t warm_size;
     uint32_t stamp; /* marks what the guest releases in this call */
 
     /* The overlap stream, or NULL. */
     struct virtine_stream *overlap;
     struct vt_area room; /* where the guest may put its output */
-    size_t fed, taken;
+    unsigned char *output;
+    size_t fed, taken, wiped; /* bytes of input, of output, and of output */
 };
 
 /* Checks the arguments, and finds `size`. */
@@ -38,8 +39,13 @@ bool vt_transfer_feed(struct vt_transfer *transfer, size_t piece);
 /* Copies out what the guest has released of the overlap stream. */
 MUST_USE bool vt_transfer_take(struct vt_transfer *transfer, struct virtine_error *error);
 
-/* Copies the results out, all or none, and wipes the window. */
+/* Copies the results out, all or none. */
 MUST_USE bool vt_transfer_finish(struct vt_transfer *transfer, struct virtine_error *error);
+
+/* After vt_transfer_finish(): the offset up to which the call has used the window; and wiping what
+ * it used, for a guest that is not about to be restored. */
+size_t vt_transfer_extent(const struct vt_transfer *transfer);
+void vt_transfer_wipe(const struct vt_transfer *transfer);
 
 /* Undoes vt_transfer_take(), after a failure. */
 void vt_transfer_retract(const struct vt_transfer *transfer);

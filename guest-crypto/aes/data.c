@@ -2,11 +2,15 @@
 
 #include <string.h>
 
+#include <virtine/abi.h>
 #include <virtine/guest.h>
 
-/* Output goes back to the host in pieces of this size while the rest is worked on. It is a whole
- * number of the groups of blocks that OpenSSL's assembly takes at once: 6, 8, 16 or 48. */
-#define PIECE 3072
+/* The cipher works on one piece while the next moves over from the host's core. A piece is about as
+ * many cache lines as a core can wait for at once, and a whole number of the groups of blocks that
+ * OpenSSL's assembly takes at once: 6, 8, 16 or 48. */
+#define PIECE ((size_t)1536)
+/* Output goes back by the page. */
+#define PAGE ((size_t)4096)
 
 #define UNWRITTEN 0xa5
 
@@ -85,21 +89,30 @@ static int run_in_pieces(const struct job *job, size_t held, size_t piece_size)
     struct virtine_stream *data = job->data;
     const unsigned char *in = data->in;
     unsigned char *out = (unsigned char *)data->out - held;
-    size_t done = 0, produced = 0;
+    size_t arrived = 0, claimed = 0, done = 0, produced = 0, released = 0;
 
     data->out = out;
     do {
         size_t left = data->in_size - done;
-        size_t piece = left < piece_size + piece_size / 4 ? left : piece_size;
+        size_t piece = left < piece_size + piece_size / 3 ? left : piece_size;
         size_t piece_output = 0;
 
-        virtine_await(data, done + piece);
+        if (arrived < done + piece)
+            arrived = virtine_await(data, done + piece);
+        if (piece < left) {
+            size_t ahead = arrived < done + 2 * PIECE ? arrived : done + 2 * PIECE;
+
+            virtine_claim(in + claimed, ahead - claimed);
+            claimed = ahead;
+        }
         if (!run(job, out + produced, in + done, piece, &piece_output))
             return 0;
         done += piece;
         produced += piece_output;
-        if (done < data->in_size)
-            virtine_release(data, produced);
+        if (done < data->in_size && produced >= released + PAGE) {
+            released = produced / PAGE * PAGE;
+            virtine_release(data, released);
+        }
     } while (done < data->in_size);
     data->out_size = *job->output_size = produced;
     return 1;

@@ -8,6 +8,8 @@
 #include "data.h"
 
 #define CCM_IV_BYTES 16
+/* Less output than this is as quickly fetched with the reply. */
+#define WORTH_RELEASING 2048
 
 _Static_assert(sizeof(struct context) <= ARENA_ROOTS * sizeof(void *), "too few roots");
 
@@ -200,7 +202,7 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
     if (data != NULL && last->op < AES_OP_UPDATE)
         finish_apart(data, 0);
     /* The host copies the output while the guest seals and wipes. */
-    if (data != NULL)
+    if (data != NULL && data->out_size > WORTH_RELEASING)
         virtine_release(data, data->out_size);
     if (session.param_count > 0)
         report_params(&session, last->op, result, reply);

@@ -83,6 +83,14 @@ struct virtine_window {
     _Alignas(128) uint64_t args[];
 };
 
+/* Starts moving cache lines to this core, all at once and ready for writing. Between cores that
+ * share no cache, one miss after another would be most of a call. */
+static inline void virtine_claim(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += 64)
+        __asm__ volatile("prefetchw (%0)" : : "r"((const char *)start + at));
+}
+
 _Static_assert(offsetof(struct virtine_window, request) == VIRTINE_WINDOW_REQUEST, "request");
 _Static_assert(offsetof(struct virtine_window, patience) == VIRTINE_WINDOW_PATIENCE, "patience");
 _Static_assert(offsetof(struct virtine_window, reply) == VIRTINE_WINDOW_REPLY, "reply");
