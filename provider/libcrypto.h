@@ -12,4 +12,8 @@
 /* Returns NULL, or the name of what is missing. `inside` is any address in the libcrypto. */
 MUST_USE const char *libcrypto_bind(const void *inside);
 
+/* Does the library context have a default property query? Before 3.5 libcrypto cannot say, and the
+ * answer is no. */
+bool libcrypto_shows_default_query(OSSL_LIB_CTX *library);
+
 #endif

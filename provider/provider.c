@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include <openssl/core_names.h>
+#include <openssl/evp.h>
 #include <openssl/params.h>
 
 #include "aes/algorithms.h"
@@ -129,6 +130,17 @@ static void open_pool(struct provider *provider)
         provider->pool = virtine_pool_open(&aes_image, &config, &provider->failure);
 }
 
+/* A program that loads this provider by name, as `openvpn --providers default virtine` does, means
+ * to use it. With no preference, libcrypto would take whichever comes first in its list. A query
+ * that the program has set stays, where libcrypto lets us see it; so does a FIPS policy. */
+static void prefer_this_provider(const struct provider *provider)
+{
+    OSSL_LIB_CTX *library = (OSSL_LIB_CTX *)provider->get_library_context(provider->handle);
+
+    if (!EVP_default_properties_is_fips_enabled(library) && !libcrypto_shows_default_query(library))
+        EVP_set_default_properties(library, "?" PROVIDER_PROPERTIES);
+}
+
 __attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HANDLE *handle,
                                                               const OSSL_DISPATCH *in,
                                                               const OSSL_DISPATCH **out,
@@ -157,6 +169,8 @@ __attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HA
     provider->exempt = settings_exempt_this_program(provider);
     if (!provider->exempt)
         open_pool(provider);
+    if (!provider->exempt && !settings_activated_it(provider))
+        prefer_this_provider(provider);
     *out = functions;
     *provctx = provider;
     return 1;

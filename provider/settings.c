@@ -23,6 +23,11 @@ static const char *setting(const struct provider *provider, const char *lower, c
     return value;
 }
 
+bool settings_activated_it(const struct provider *provider)
+{
+    return setting(provider, "activate", "activate", "activate") != NULL;
+}
+
 bool settings_exempt_this_program(const struct provider *provider)
 {
     const char *list = setting(provider, "exempt_programs", "Exempt_programs", "EXEMPT_PROGRAMS");
