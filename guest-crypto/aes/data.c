@@ -9,7 +9,10 @@
  * many cache lines as a core can wait for at once, and a whole number of the groups of blocks that
  * OpenSSL's assembly takes at once: 6, 8, 16 or 48. */
 #define PIECE ((size_t)1536)
-/* Output goes back by the page. */
+/* The caller waits for the first piece to arrive and for the last to come back. */
+#define FIRST_PIECE (PIECE / 2)
+#define LAST_PIECE (PIECE + PIECE / 3) /* at most */
+/* Until then output goes back by the page, so that the host's prefetcher leaves ours alone. */
 #define PAGE ((size_t)4096)
 
 #define UNWRITTEN 0xa5
@@ -82,56 +85,60 @@ static int run_in_place(const struct job *job)
     return result;
 }
 
+void expect_data(const struct virtine_stream *data)
+{
+    if (data->in_size >= LAST_PIECE)
+        virtine_claim(data->in, FIRST_PIECE);
+}
+
 /* Works in place even if the caller does not, which halves the cache lines that change cores. The
  * output starts `held` bytes early, so that it never overtakes the input. */
-static int run_in_pieces(const struct job *job, size_t held, size_t piece_size)
+static int run_in_pieces(const struct job *job, size_t held, bool whole)
 {
     struct virtine_stream *data = job->data;
     const unsigned char *in = data->in;
     unsigned char *out = (unsigned char *)data->out - held;
-    size_t arrived = 0, claimed = 0, done = 0, produced = 0, released = 0;
+    size_t size = data->in_size, arrived = 0, claimed = FIRST_PIECE;
+    size_t done = 0, produced = 0, released = 0;
 
     data->out = out;
     do {
-        size_t left = data->in_size - done;
-        size_t piece = left < piece_size + piece_size / 3 ? left : piece_size;
+        bool last = whole || size - done < LAST_PIECE;
+        size_t end = last ? size : done + (done == 0 ? FIRST_PIECE : PIECE);
         size_t piece_output = 0;
 
-        if (arrived < done + piece)
-            arrived = virtine_await(data, done + piece);
-        if (piece < left) {
-            size_t ahead = arrived < done + 2 * PIECE ? arrived : done + 2 * PIECE;
+        if (done > PAGE && (last || produced >= released + PAGE)) {
+            released = last ? produced / 64 * 64 : produced / PAGE * PAGE;
+            virtine_release(data, released);
+        }
+        if (arrived < end)
+            arrived = virtine_await(data, end);
+        if (!last) {
+            size_t ahead = arrived < end + PIECE ? arrived : end + PIECE;
 
             virtine_claim(in + claimed, ahead - claimed);
             claimed = ahead;
         }
-        if (!run(job, out + produced, in + done, piece, &piece_output))
+        if (!run(job, out + produced, in + done, end - done, &piece_output))
             return 0;
-        done += piece;
+        done = end;
         produced += piece_output;
-        if (done < data->in_size && produced >= released + PAGE) {
-            released = produced / PAGE * PAGE;
-            virtine_release(data, released);
-        }
-    } while (done < data->in_size);
+    } while (done < size);
     data->out_size = *job->output_size = produced;
     return 1;
 }
 
-/* Returns the size of the pieces that give the same result as one call with separate buffers, or
- * 0 if working in place would not. */
-static size_t piece_size_for(const struct job *job)
+/* Would working in place give the same result as separate buffers? */
+static bool may_work_in_place(const struct job *job)
 {
     enum aes_family family = job->context->cipher->family;
 
     if ((job->step->flags & AES_HAS_INPUT) == 0 ||
         (context_view(job->context).flags & (AES_IN_RECORD | AES_COUNTS_BITS)) != 0)
-        return 0;
-    if (family == AES_XTS)
-        return SIZE_MAX / 2;
+        return false;
     if (family <= AES_CBC && job->step->op == AES_OP_CIPHER && job->step->size % 16 != 0)
-        return 0;
-    return aes_family_streams(family) ? PIECE : 0;
+        return false;
+    return aes_family_streams(family) || family == AES_XTS;
 }
 
 int run_data_step(const struct context *context, const struct aes_step *step,
@@ -139,7 +146,7 @@ int run_data_step(const struct context *context, const struct aes_step *step,
 {
     struct job job = {context, step, data, output_size};
     bool in_place = (step->flags & AES_IN_PLACE) != 0;
-    size_t held, piece_size;
+    size_t held;
 
     if (data == NULL)
         return run(&job, NULL, (step->flags & AES_HAS_INPUT) != 0 ? (const void *)(step + 1) : NULL,
@@ -149,9 +156,8 @@ int run_data_step(const struct context *context, const struct aes_step *step,
         return run(&job, NULL, input_of(&job), step->size, output_size);
     }
     held = step->op == AES_OP_UPDATE ? context_held(context) : 0;
-    piece_size = piece_size_for(&job);
-    if (piece_size > 0 && !(in_place && held > 0))
-        return run_in_pieces(&job, held, piece_size);
+    if (may_work_in_place(&job) && !(in_place && held > 0))
+        return run_in_pieces(&job, held, context->cipher->family == AES_XTS);
     if (in_place || (context->cipher->family == AES_CFB1 && data->in_size != step->size))
         return run_in_place(&job);
     return run_apart(&job);

@@ -4,6 +4,9 @@
 
 #include "context.h"
 
+/* Starts fetching the first of the input, which takes as long as opening the context. */
+void expect_data(const struct virtine_stream *data);
+
 /* Runs an update, final or cipher step. `data` is NULL if the step has no buffers, or its input is
  * its payload. Returns OpenSSL's result. */
 int run_data_step(const struct context *context, const struct aes_step *step,

@@ -191,6 +191,8 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
     struct aes_step *last;
     int result;
 
+    if (data != NULL)
+        expect_data(data);
     sealer_init(&sealer);
     session.context = (struct context *)arena_unseal(&sealer, state);
     session.keys = keys;
