@@ -22,8 +22,10 @@ static bool post(struct call *call)
     struct vt_vm *vm = call->slot->vm;
 
     vm->call_id[0]++;
-    vt_transfer_begin(&call->transfer, &vm->memory.areas[VT_AREA_WINDOW], (uint32_t)vm->call_id[0],
-                      call->poller != NULL ? STREAM_PIECE : SIZE_MAX);
+    if (!vt_transfer_begin(&call->transfer, &vm->memory.areas[VT_AREA_WINDOW],
+                           (uint32_t)vm->call_id[0], call->poller != NULL ? STREAM_PIECE : SIZE_MAX,
+                           call->error))
+        return false;
     vm->window->entry = call->entry;
     vm->window->call_id[0] = vm->call_id[0];
     vm->window->call_id[1] = vm->call_id[1];

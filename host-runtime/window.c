@@ -1,6 +1,9 @@
 #include "window.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "pages.h"
 
@@ -60,7 +63,7 @@ static bool is_valid(const struct virtine_arg *arg, struct vt_transfer *transfer
 
     if (arg->kind != VIRTINE_ARG_STREAM)
         return arg->kind <= VIRTINE_ARG_FD;
-    if ((stream->in == NULL && stream->in_size > 0) ||
+    if ((stream->from_file ? stream->overlap : stream->in == NULL && stream->in_size > 0) ||
         (stream->out == NULL && stream->out_capacity > 0) ||
         (stream->overlap && transfer->overlap != NULL))
         return false;
@@ -112,8 +115,26 @@ static void copy_secret(void *to, const void *from, size_t size)
     __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
-static void put_stream(struct vt_transfer *transfer, const struct virtine_stream *stream,
-                       size_t offset)
+/* Not through pread(), where a cancelled thread would keep the virtine for ever. */
+__attribute__((cold)) static bool read_file(unsigned char *to, int file, size_t size,
+                                            struct virtine_error *error)
+{
+    for (size_t done = 0; done < size;) {
+        long count = syscall(SYS_pread64, file, to + done, size - done, done);
+
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0)
+            return vt_fail(error, VIRTINE_BAD_CALL, "the file ends after %zu of %zu bytes", done,
+                           size);
+        else if (errno != EINTR)
+            return vt_fail(error, VIRTINE_BAD_CALL, "cannot read the file: %m");
+    }
+    return true;
+}
+
+static bool put_stream(struct vt_transfer *transfer, const struct virtine_stream *stream,
+                       size_t offset, struct virtine_error *error)
 {
     unsigned char *bytes = transfer->window->bytes;
     size_t input = stream->overlap ? overlap_input(transfer) : offset + STREAM_HEADER;
@@ -130,13 +151,16 @@ static void put_stream(struct vt_transfer *transfer, const struct virtine_stream
         transfer->room.address = VIRTINE_WINDOW + start;
         transfer->room.size = transfer->size - start;
         transfer->room.bytes = bytes + start;
+    } else if (stream->from_file) {
+        return read_file(bytes + input, stream->file, stream->in_size, error);
     } else {
         copy(bytes + input, stream->in, stream->in_size);
     }
+    return true;
 }
 
-void vt_transfer_begin(struct vt_transfer *transfer, const struct vt_area *window, uint32_t stamp,
-                       size_t head)
+bool vt_transfer_begin(struct vt_transfer *transfer, const struct vt_area *window, uint32_t stamp,
+                       size_t head, struct virtine_error *error)
 {
     size_t end = first_offset(transfer->count);
 
@@ -150,17 +174,20 @@ void vt_transfer_begin(struct vt_transfer *transfer, const struct vt_area *windo
             continue;
         offset = place(arg, &end);
         header(transfer)->args[i] = VIRTINE_WINDOW + offset;
-        if (arg->kind == VIRTINE_ARG_STREAM)
-            put_stream(transfer, arg->data, offset);
-        else if (arg->kind == VIRTINE_ARG_SECRET)
+        if (arg->kind == VIRTINE_ARG_STREAM) {
+            if (!put_stream(transfer, arg->data, offset, error))
+                return false;
+        } else if (arg->kind == VIRTINE_ARG_SECRET) {
             copy_secret(window->bytes + offset, arg->data, arg->size);
-        else if (arg->kind != VIRTINE_ARG_OUT)
+        } else if (arg->kind != VIRTINE_ARG_OUT) {
             copy(window->bytes + offset, arg->data, arg->size);
+        }
     }
     if (vt_transfer_feed(transfer, head) && transfer->overlap->in_size <= SHORT_STREAM)
         end = overlap_input(transfer) + transfer->fed;
     transfer->warm_size = min(end - sizeof(struct virtine_window), MOST_WARM_BYTES);
     header(transfer)->warm_size = (uint32_t)transfer->warm_size;
+    return true;
 }
 
 bool vt_transfer_feed(struct vt_transfer *transfer, size_t piece)

@@ -30,8 +30,8 @@ MUST_USE bool vt_transfer_plan(struct vt_transfer *transfer, const struct virtin
                                unsigned count, struct virtine_error *error);
 
 /* Copies the arguments into a clean window, but only `head` bytes of the overlap stream. */
-void vt_transfer_begin(struct vt_transfer *transfer, const struct vt_area *window, uint32_t stamp,
-                       size_t head);
+MUST_USE bool vt_transfer_begin(struct vt_transfer *transfer, const struct vt_area *window,
+                                uint32_t stamp, size_t head, struct virtine_error *error);
 
 /* Copies up to `piece` more bytes of the overlap stream. Returns false if there were none. */
 bool vt_transfer_feed(struct vt_transfer *transfer, size_t piece);

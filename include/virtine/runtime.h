@@ -146,7 +146,11 @@ struct virtine_arg {
  * With `overlap`, which at most one stream of a call may set, a polled guest starts before the
  * input has all arrived and the host takes output as it appears: see virtine_await(). If the
  * call then fails, the output taken so far is zeroed. The guest may also move such a stream's
- * `out`, to anywhere from VIRTINE_STREAM_SLACK bytes before the input to as many past its end. */
+ * `out`, to anywhere from VIRTINE_STREAM_SLACK bytes before the input to as many past its end.
+ *
+ * With `from_file`, and without `overlap`, the input is instead the first `in_size` bytes of the
+ * descriptor `file`. The kernel copies them into the window, so they are nowhere else in the host.
+ */
 #define VIRTINE_STREAM_SLACK 64
 struct virtine_stream {
     const void *in;
@@ -155,6 +159,8 @@ struct virtine_stream {
     size_t out_capacity;
     size_t out_size; /* set by the guest; at most out_capacity */
     bool overlap;
+    bool from_file;
+    int file;
 };
 
 /* The arguments of one call may add up to this many bytes. */

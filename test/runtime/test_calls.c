@@ -1,6 +1,8 @@
 /* Arguments, results and hypercalls. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "fixture.h"
 
@@ -53,7 +55,8 @@ static void check_stream(struct virtine_route *route, size_t size, bool overlap,
     size_t dropped = size / 7;
     unsigned char *in = pattern(size, 3), *out = in_place ? in : pattern(size, 5);
     unsigned char *expected = pattern(size, in_place ? 3 : 5);
-    struct virtine_stream stream = {in, size, out, size, 0, overlap};
+    struct virtine_stream stream = {
+        .in = in, .in_size = size, .out = out, .out_capacity = size, .overlap = overlap};
 
     for (size_t at = 0; at < size - dropped; at++)
         expected[at] = ~in[at];
@@ -74,6 +77,29 @@ static void a_stream_returns_just_the_bytes_that_the_guest_chose(void **state)
         for (unsigned kind = 0; kind < 4; kind++)
             check_stream(&route, sizes[i], kind & 1, kind & 2);
     }
+    virtine_pool_close(route.pool);
+}
+
+static void a_stream_reads_its_input_from_a_file_or_says_why_not(void **state)
+{
+    struct virtine_route route = open_route((struct virtine_config){.crossing = CROSSING});
+    unsigned char out[4] = {0};
+    struct virtine_stream stream = {.in_size = 4, .out = out, .out_capacity = 4, .from_file = true};
+
+    stream.file = memfd_create("input", MFD_CLOEXEC);
+    assert_int_equal(write(stream.file, "\1\2\3", 3), 3);
+    invert(&route, &stream, 1000, 0);
+    assert_failed(route.error, VIRTINE_BAD_CALL, "ends after 3 of 4 bytes");
+
+    assert_int_equal(write(stream.file, "\4", 1), 1);
+    invert(&route, &stream, 1000, 0);
+    assert_succeeded(route);
+    assert_memory_equal(out, "\xfe\xfd\xfc\xfb", 4);
+
+    close(stream.file);
+    stream.file = -1;
+    invert(&route, &stream, 1000, 0);
+    assert_failed(route.error, VIRTINE_BAD_CALL, "Bad file descriptor");
     virtine_pool_close(route.pool);
 }
 
@@ -143,6 +169,7 @@ int main(void)
         WITH_EACH_CROSSING(buffers_go_in_and_out_at_any_size),
         WITH_EACH_CROSSING(null_buffers_stay_null),
         WITH_EACH_CROSSING(a_stream_returns_just_the_bytes_that_the_guest_chose),
+        WITH_EACH_CROSSING(a_stream_reads_its_input_from_a_file_or_says_why_not),
         WITH_CROSSING(arguments_past_the_limit_are_refused_unread, DIRECT),
         WITH_EACH_CROSSING(an_entry_point_is_found_by_name_and_called_without_a_stub),
         WITH_EACH_CROSSING(a_hypercall_reaches_the_handler_only_if_allowed),
