@@ -11,7 +11,7 @@
 enum pattern {
     STREAM,  /* an update */
     RECORD,  /* as TLS 1.3: IV, AAD, update, final and tag, on a keyed context */
-    MESSAGE, /* a record that also sets the key */
+    MESSAGE, /* key, IV, update, final and tag */
 };
 
 struct job {

@@ -10,7 +10,7 @@
 void library_fail(const struct library *library, const char *what)
 {
     library->ERR_print_errors_fp(stderr);
-    errx(EXIT_FAILURE, "%s failed", what);
+    errx(EXIT_FAILURE, "%s failed, with %s", what, library->properties);
 }
 
 static void *find(void *handle, const char *name)

@@ -16,7 +16,7 @@ static const char usage[] =
     "PATTERN is what one call does:\n"
     "  stream   an update\n"
     "  record   as TLS 1.3: IV, AAD, update, final and tag, on a keyed context\n"
-    "  message  a record that also sets the key\n"
+    "  message  key, IV, update, final and tag\n"
     "\n"
     "  -p, --peer PEER   repeat for each; native and auto by default. The first must be\n"
     "                    native: ratios are to its throughput, and output must equal its own.\n"

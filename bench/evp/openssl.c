@@ -85,7 +85,7 @@ static void record(struct session *session)
         CALL(EVP_CIPHER_CTX_ctrl, EVP_CTRL_AEAD_SET_TAG, TAG_SIZE, session->tag);
     if (state->ccm)
         CALL(EVP_CipherUpdate, NULL, &size, NULL, (int)job->size);
-    if (state->aead)
+    if (state->aead && job->pattern == RECORD)
         CALL(EVP_CipherUpdate, NULL, &size, aad, AAD_SIZE);
     update(session);
     CALL(EVP_CipherFinal_ex, session->output + session->output_size, &size);

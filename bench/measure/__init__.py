@@ -1,0 +1,1 @@
+"""The sections of the benchmark, and the ways in which they take samples."""
