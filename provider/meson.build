@@ -25,10 +25,12 @@ provider_dep = declare_dependency(
   dependencies: [libvirtine_dep, host_libcrypto.partial_dependency(compile_args: true, includes: true)],
 )
 
+provider_stubs = [aes_stubs]
+
 provider_module = shared_library(
   'virtine',
   provider_sources,
-  aes_stubs,
+  provider_stubs,
   name_prefix: '',
   dependencies: provider_dep,
   gnu_symbol_visibility: 'hidden',

@@ -18,3 +18,4 @@ add_test_setup('usual', exclude_suites: ['ci', 'fuzz', 'soak'], is_default: true
 subdir('runtime')
 subdir('cli')
 subdir('apps')
+subdir('isolation')
