@@ -16,6 +16,7 @@
  * application's calls and never from the guest. */
 struct aes_bounds {
     size_t iv_size, tls_mac_size;
+    size_t explicit_iv_size; /* libssl skips this much of a decrypted record, then reads on */
     bool pads, counts_bits, in_tls;
 };
 

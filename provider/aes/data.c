@@ -83,6 +83,9 @@ static size_t most_output(const struct aes_context *context, const struct call *
 static bool is_believable(const struct aes_context *context, const struct call *call,
                           const struct virtine_stream *data, size_t output_size)
 {
+    size_t skipped =
+        call->op == AES_OP_UPDATE && !context->encrypting ? context->bounds.explicit_iv_size : 0;
+
     /* OpenSSL's key wrapping reports failure so, and EVP knows it. */
     if (aes_family_of(context) == AES_WRAP && output_size == SIZE_MAX)
         return true;
@@ -91,6 +94,8 @@ static bool is_believable(const struct aes_context *context, const struct call *
         return output_size <= call->size + 2 * BLOCK;
     if (call->in == NULL && !is_final(context, call))
         return output_size <= call->size;
+    if (skipped > 0 && output_size > call->size - min(skipped, call->size))
+        return false;
     return in_bytes(context, output_size) <= data->out_size;
 }
 
@@ -135,6 +140,7 @@ static enum outcome cross(struct aes_context *context, const struct call *call, 
     unsigned char spared = spared_bits > 0 ? call->out[data.out_capacity - 1] & spared_mask : 0;
     struct aes_script script;
     union aes_answer answer;
+    bool believable;
 
     aes_script_start(&script);
     aes_script_add(&script, step_for(call), NULL, 0);
@@ -145,9 +151,12 @@ static enum outcome cross(struct aes_context *context, const struct call *call, 
         return BROKE_DOWN;
     if (context->tag_state == AES_TAG_UNKNOWN && (call->in == NULL || call->out != NULL))
         context->given_tag_size = 0;
+    believable = is_believable(context, call, &data, answer.reply.output_size);
+    if (aes_family_of(context) == AES_GCM) /* its TLS AAD lasts for one call */
+        context->bounds.explicit_iv_size = 0;
     if (!answer.reply.succeeded)
         return REFUSED;
-    if (!is_believable(context, call, &data, answer.reply.output_size)) {
+    if (!believable) {
         if (data.out_size > 0)
             explicit_bzero(call->out, data.out_size);
         (void)provider_raise_false_reply(context->provider, "length");
@@ -204,7 +213,8 @@ static bool can_be_split(const struct aes_context *context, const struct call *c
     enum aes_family family = aes_family_of(context);
 
     return (aes_family_streams(family) || (family == AES_STITCHED && call->size % BLOCK == 0)) &&
-           (context->view.flags & AES_IN_RECORD) == 0 && call->room >= call->size;
+           (context->view.flags & AES_IN_RECORD) == 0 && !context->bounds.in_tls &&
+           call->room >= call->size;
 }
 
 /* GCM's associated data can wait, and so can the end of a message whose tag is already here. */

@@ -124,21 +124,24 @@ static bool take_pointer(struct aes_context *context, enum aes_param id, OSSL_PA
 }
 
 static bool take_result(struct aes_context *context, enum aes_param id, OSSL_PARAM *param,
-                        const struct aes_result *result)
+                        const struct aes_result *result, bool succeeded)
 {
     bool answered = result->return_size != OSSL_PARAM_UNMODIFIED;
     bool pointer = param->data_type == OSSL_PARAM_OCTET_PTR;
-    size_t room = param->data_size;
+    size_t room = param->data_size, most_stated;
 
     if (most_for(id) != NOT_A_NUMBER)
         return !answered || take_number(context, id, param, result);
 
     if (id == AES_PARAM_TLS_IV_GEN && (room == 0 || room > context->bounds.iv_size))
         room = context->bounds.iv_size;
-    if (param->data == NULL)
+    if (param->data == NULL || param->data_type == OSSL_PARAM_UTF8_PTR)
         room = 0;
+    /* A failed call states the size that it would need. */
+    most_stated = succeeded && !pointer && param->data != NULL ? room : AES_MOST_PARAM_BYTES;
     if (result->written > AES_MOST_PARAM_BYTES || (!pointer && result->written > room) ||
-        (answered && result->return_size > AES_MOST_PARAM_BYTES))
+        (answered &&
+         (result->return_size > AES_MOST_PARAM_BYTES || result->return_size > most_stated)))
         return provider_raise_false_reply(context->provider, "length");
     if (answered)
         param->return_size = result->return_size;
@@ -172,7 +175,8 @@ static int ask_guest(struct aes_context *context, OSSL_PARAM params[])
     if (!aes_cross(context, &script, &answer))
         return 0;
     for (unsigned i = 0; i < script.param_count; i++) {
-        if (!take_result(context, aes_param_of(asked[i]), asked[i], &answer.reply.results[i]))
+        if (!take_result(context, aes_param_of(asked[i]), asked[i], &answer.reply.results[i],
+                         answer.reply.succeeded != 0))
             return 0;
     }
     return answer.reply.succeeded != 0;

@@ -2,6 +2,7 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 #include <openssl/params.h>
+#include <openssl/prov_ssl.h>
 #include <openssl/proverr.h>
 
 #include "script.h"
@@ -68,6 +69,13 @@ static void propose(struct setup *setup, enum aes_param id, const OSSL_PARAM *pa
         setup->proposed.in_tls = number != 0;
     else if (id == AES_PARAM_TLS_MAC_SIZE && generic && peek(param, &number))
         setup->proposed.tls_mac_size = number;
+
+    if (id == AES_PARAM_TLS_AAD && (family == AES_GCM || family == AES_CCM))
+        setup->proposed.explicit_iv_size = EVP_GCM_TLS_EXPLICIT_IV_LEN;
+    else if (id == AES_PARAM_TLS_VERSION && (family == AES_CBC || family == AES_STITCHED) &&
+             peek(param, &number))
+        setup->proposed.explicit_iv_size =
+            number > TLS1_VERSION || number == DTLS1_BAD_VER ? setup->context->cipher->iv_size : 0;
 }
 
 /* Bytes of the parameter's data that OpenSSL may read. Anything longer it refuses unread. */
@@ -170,6 +178,8 @@ static void settle_bounds(struct aes_bounds *bounds, const struct aes_bounds *pr
         bounds->counts_bits = proposed->counts_bits;
     if (all || ((view->flags & AES_IN_RECORD) != 0) == proposed->in_tls)
         bounds->in_tls = proposed->in_tls;
+    if (all || proposed->explicit_iv_size == 0)
+        bounds->explicit_iv_size = proposed->explicit_iv_size;
 }
 
 /* Even an init that OpenSSL refuses has this effect. */
