@@ -115,7 +115,8 @@ static unsigned count_virtines(void)
     for (char **path = descriptors.gl_pathv; *path != NULL; path++) {
         char target[64] = "";
 
-        count += readlink(*path, target, sizeof target - 1) > 0 && strstr(target, "kvm-vcpu");
+        if (readlink(*path, target, sizeof target - 1) > 0 && strstr(target, "kvm-vcpu") != NULL)
+            count++;
     }
     globfree(&descriptors);
     return count;

@@ -71,7 +71,7 @@ def main() -> None:
         try:
             SECTIONS[name](report)
         except (AssertionError, OSError, subprocess.SubprocessError) as failure:
-            report.text("".join(traceback.format_exception_only(failure)))
+            report.text("".join(traceback.format_exception(failure, limit=0)))
             failed.append(name)
         report.end(time.monotonic() - start)
     report.conclude()

@@ -92,10 +92,11 @@ def test_that_daemon_runs_with_mlock(crossing_config, tmp_path, ours):
         assert int(process_status(tunnel.pid)["VmLck"][0]) > 0
 
 
-def test_the_providers_option_needs_no_openssl_config():
+@pytest.mark.parametrize("order", ["virtine default", "default virtine", "virtine default base"])
+def test_the_providers_option_needs_no_openssl_config(order):
     with Tunnel(
         support.NATIVE_CONFIG,
-        our_options=["--providers", "virtine", "default"],
+        our_options=["--providers", *order.split()],
         env={"OPENSSL_MODULES": support.MODULE.parent},
     ) as tunnel:
         check_traffic(tunnel)
