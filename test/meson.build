@@ -15,6 +15,7 @@ test_env.set('PYTEST_DISABLE_PLUGIN_AUTOLOAD', '1')
 # These suites run only when they are named. docs/development.md says what each suite is for.
 add_test_setup('usual', exclude_suites: ['ci', 'fuzz', 'soak'], is_default: true)
 
+subdir('support')
 subdir('runtime')
 subdir('cli')
 subdir('apps')

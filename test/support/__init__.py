@@ -4,6 +4,7 @@ from .config import CROSSINGS, NATIVE_CONFIG, write_config
 from .counters import read_counters
 from .paths import BUILD, DEPS, MODULE, SHIPPED_CONFIG, SOURCE, VIRTINECTL
 from .process import EMULATED, environment, openssl, run, scaled, wait_until
+from .scan import find_secrets
 
 __all__ = [
     "BUILD",
@@ -16,6 +17,7 @@ __all__ = [
     "SOURCE",
     "VIRTINECTL",
     "environment",
+    "find_secrets",
     "openssl",
     "read_counters",
     "run",
