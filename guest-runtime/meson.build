@@ -21,6 +21,16 @@ guest_sysroot = custom_target(
   build_by_default: true,
 )
 
+toolchain_dir = get_option('prefix') / get_option('libdir') / 'virtine'
+# install_subdir() takes only folders that exist at set-up.
+meson.add_install_script(
+  'sh',
+  '-c',
+  'umask 022 && mkdir -p "$DESTDIR$1" && cp -R "$0" "$DESTDIR$1"',
+  guest_sysroot_dir,
+  toolchain_dir,
+)
+
 guest_cc = [
   clang,
   '--target=x86_64-unknown-none-elf',
@@ -32,6 +42,11 @@ guest_cc = [
 
 guest_runtime_objects = []
 foreach source : [
+  'fma.c',
+  'glibc/calls.c',
+  'glibc/ctype.c',
+  'glibc/fortify.c',
+  'glibc/streams.c',
   'heap.c',
   'memory.c',
   'serve.c',
@@ -60,6 +75,8 @@ guest_runtime = custom_target(
   input: guest_runtime_objects,
   output: 'libvirtine-guest.a',
   command: ['sh', '-c', 'rm -f "$2" && "$0" "$@"', llvm_ar, 'rcsD', '@OUTPUT@', '@INPUT@'],
+  install: true,
+  install_dir: toolchain_dir,
 )
 
 guest_linker_script = custom_target(
@@ -67,4 +84,6 @@ guest_linker_script = custom_target(
   output: 'image.ld',
   depfile: 'image.d',
   command: [guest_cc, '-E', '-P'],
+  install: true,
+  install_dir: toolchain_dir,
 )

@@ -35,6 +35,13 @@ libvirtine_static = static_library(
   dependencies: dependency('threads'),
   gnu_symbol_visibility: 'hidden',
   pic: true,
+  install: true,
+)
+
+import('pkgconfig').generate(
+  shared_library('virtine', link_whole: libvirtine_static, soversion: 0, install: true),
+  description: 'Runs functions in KVM virtual machines inside the calling process',
+  libraries_private: '-pthread',
 )
 
 libvirtine_dep = declare_dependency(

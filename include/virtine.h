@@ -23,7 +23,7 @@
 #define virtine_permissive VIRTINE_MARK("virtine.permissive")
 /* Likewise, under a static struct virtine_config, which is read at the first call. */
 #define virtine_config(config) \
-    VIRTINE_MARK("virtine.config", 1 ? &(config) : (const struct virtine_config *)0)
+    VIRTINE_MARK("virtine.config", _Generic(config, struct virtine_config: &(config)))
 /* Runs in the guest, once, before the snapshot. Takes and returns nothing. */
 #define virtine_setup VIRTINE_MARK("virtine.setup") __attribute__((used))
 /* On a virtine that returns NULL or a string of at most `length` bytes. A caller outside the

@@ -69,6 +69,7 @@ static StringRef guestSymbol(StringRef name)
     static const StringMap<StringRef> symbols = {
 #define SAME(name) {#name, #name},
 #define MATH(name) SAME(name) SAME(name##f)
+#define UNLOCKED(name) SAME(name) RENAMED(name##_unlocked, name)
 #define RENAMED(name, guest) {#name, #guest},
 #define ADAPTED(name) {#name, "virtine_glibc_" #name},
 #include "libc.def"

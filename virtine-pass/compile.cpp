@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Support/MD5.h>
+#include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
@@ -199,6 +200,24 @@ static void splitModule(Module &host, ArrayRef<Entry> entries, StringRef fileId)
           !entries.empty() || host.getNamedMetadata(declaredNote) != nullptr);
 }
 
+// Clang does not emit a static variable that only an annotation refers to, as a config may be. So
+// virtine-cc has it keep them all, which lists each once more in llvm.compiler.used. This undoes
+// the rest of that.
+static void dropUnusedStatics(Module &module)
+{
+    SmallVector<GlobalValue *> used;
+    SmallPtrSet<GlobalValue *, 32> seen;
+    ModuleAnalysisManager analyses;
+
+    if (GlobalVariable *list = collectUsedGlobalVariables(module, used, true))
+        list->eraseFromParent();
+    erase_if(used, [&](GlobalValue *value) {
+        return isa<GlobalVariable>(value) && seen.insert(value).second;
+    });
+    appendToCompilerUsed(module, used);
+    GlobalDCEPass().run(module, analyses);
+}
+
 void compileModule(Module &module, bool guestOnly, bool keepDebugInfo)
 {
     // IR that virtine-cc wrote with -emit-llvm may be compiled again.
@@ -206,6 +225,9 @@ void compileModule(Module &module, bool guestOnly, bool keepDebugInfo)
     if (module.getNamedMetadata(doneNote) != nullptr)
         return;
     module.getOrInsertNamedMetadata(doneNote);
+
+    if (!guestOnly && !module.debug_compile_units().empty())
+        dropUnusedStatics(module);
 
     // Tells apart the static functions and variables of different files.
     std::string fileId = utohexstr(MD5Hash(bitcodeOf(module)));

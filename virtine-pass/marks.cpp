@@ -76,9 +76,12 @@ std::map<unsigned, ParameterMarks> takeParameterMarks(Function &function)
             continue;
         auto index = indexByAddress.find(call->getArgOperand(0));
         std::optional<StringRef> text = markText(call->getArgOperand(1));
-        if (index == indexByAddress.end() || !text)
+        if (!text)
             continue;
-        found[index->second].marks.push_back(text->str());
+        if (index != indexByAddress.end())
+            found[index->second].marks.push_back(text->str());
+        else
+            reportError(function, "this keyword belongs on a parameter", call->getDebugLoc());
         call->eraseFromParent();
     }
     return found;

@@ -5,8 +5,6 @@ llvm_include = run_command(llvm_config, '--includedir', check: true).stdout().st
 driver_python = find_program('/usr/bin/python3', 'python3')
 find_program(llvm_bindir / 'ld.lld')
 
-toolchain_dir = get_option('libdir') / 'virtine'
-
 # Clang and LLD bring LLVM with them, and neither has a sanitizer's runtime.
 virtine_plugin = shared_module(
   'virtine-pass',
@@ -47,14 +45,14 @@ driver_sources = files(
   'virtine_cc/tools.py',
 )
 
+driver_tools = {'PYTHON': driver_python.full_path(), 'LLVM': llvm_bindir}
+
 virtine_cc_path = meson.current_build_dir() / 'virtine-cc'
 configure_file(
   input: 'virtine-cc.in',
   output: 'virtine-cc',
-  configuration: {
-    'PYTHON': driver_python.full_path(),
+  configuration: driver_tools + {
     'DRIVER': meson.current_source_dir(),
-    'LLVM': llvm_bindir,
     'PLUGIN': virtine_plugin.full_path(),
     'INCLUDE': meson.project_source_root() / 'include',
     'SYSROOT': guest_sysroot_dir,
@@ -76,3 +74,35 @@ virtine_cc_depends = [
     build_by_default: true,
   ),
 ]
+
+# The installed driver finds its parts relative to itself, so the tree may be moved.
+installed = run_command(
+  ['realpath', '--canonicalize-missing', '--no-symlinks', toolchain_dir],
+  ['--relative-to', get_option('prefix') / get_option('bindir')],
+  check: true,
+).stdout().strip()
+install_data(
+  configure_file(
+    input: 'virtine-cc.in',
+    output: 'virtine-cc.installed',
+    configuration: driver_tools + {
+      'DRIVER': installed,
+      'PLUGIN': installed / 'virtine-pass.so',
+      'INCLUDE': installed / 'include',
+      'SYSROOT': installed / 'sysroot',
+      'GUEST_RUNTIME': installed / 'libvirtine-guest.a',
+      'HOST_RUNTIME': installed / '../libvirtine.a',
+      'LINKER_SCRIPT': installed / 'image.ld',
+    },
+  ),
+  rename: 'virtine-cc',
+  install_dir: get_option('bindir'),
+  install_mode: 'rwxr-xr-x',
+)
+install_data(driver_sources, install_dir: toolchain_dir / 'virtine_cc')
+install_man('virtine-cc.1')
+
+# virtine-cc has a copy of its own, since guests must not see the rest of /usr/include.
+foreach folder : [get_option('includedir'), toolchain_dir / 'include']
+  install_subdir('../include', install_dir: folder, strip_directory: true)
+endforeach

@@ -5,8 +5,11 @@ from pathlib import Path
 
 from .host_object import make_host_object
 from .image import link_image, read_manifest
-from .jobs import BEGIN_INPUTS, Plan, output_of, plan, run_steps
+from .jobs import Plan, output_of, plan, run_steps
 from .tools import GUEST_TARGET, Toolchain, fail
+
+# An input that marks where a link job starts to list its inputs.
+BEGIN_INPUTS = "-Wl,--virtine-inputs"
 
 
 def guest_options(toolchain: Toolchain) -> list[str]:

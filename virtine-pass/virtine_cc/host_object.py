@@ -19,9 +19,7 @@ def array(kind: str, numbers: list[int]) -> str:
 
 
 def describe_image(image: str, name: str) -> list[str]:
-    assembly = (
-        f".pushsection .rodata\n.balign 4096\n.Limage: .incbin {quoted(image)}\n.popsection"
-    )
+    assembly = f".pushsection .rodata\n.balign 4096\n.Limage: .incbin {quoted(image)}\n.popsection"
     return [
         f"__asm__({quoted(assembly)});",
         'extern HIDDEN const char bytes[] __asm__(".Limage");',

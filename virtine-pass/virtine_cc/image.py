@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 from typing import TypedDict
@@ -79,6 +80,12 @@ def explain_undefined(messages: str, folder: str) -> str:
     return re.sub(r"undefined (?:hidden )?symbol: (.*)\n((?:>>>.*\n)*)", explain, messages)
 
 
+def arithmetic_library(toolchain: Toolchain) -> str:
+    """The host's library of what the compiler calls, for 128-bit division and the like."""
+    question = [toolchain.program("clang"), "-print-libgcc-file-name"]
+    return subprocess.run(question, stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+
+
 def link_image(toolchain: Toolchain, inputs: list[str], folder: str, *, debug_info: bool) -> str:
     """Links objects, archives and linker options with the guest's libraries. Returns the path."""
     image = os.path.join(folder, "image.elf")
@@ -89,7 +96,7 @@ def link_image(toolchain: Toolchain, inputs: list[str], folder: str, *, debug_in
         *pass_options(toolchain, "lto<O2>"),
         *([] if debug_info else ["--strip-debug"]),
         *inputs,
-        *[toolchain.guest_runtime, f"-L{libraries}", "-lm", "-lc"],
+        *[toolchain.guest_runtime, f"-L{libraries}", "-lm", "-lc", arithmetic_library(toolchain)],
     ]
     try:
         settings = pass_settings(guest_only=True, debug_info=debug_info, folder=folder)

@@ -14,9 +14,6 @@ BANNER = re.compile(
     re.MULTILINE,
 )
 CODE_ACTIONS = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"}
-# An input that marks where a guest's link job starts to list its inputs.
-BEGIN_INPUTS = "-Wl,--virtine-inputs"
-LINK_SIGNS = {"elf_x86_64", "elf_i386", BEGIN_INPUTS}
 
 
 class Plan(NamedTuple):
@@ -25,6 +22,10 @@ class Plan(NamedTuple):
     steps: list[list[str]]
     link: list[str] | None
     warnings: str
+
+
+def is_link(job: list[str]) -> bool:
+    return job[1] not in ("-cc1", "-cc1as") and not re.search(r"\b(as|objcopy)$", job[0])
 
 
 def plan(toolchain: Toolchain, arguments: list[str], folder: str) -> Plan:
@@ -40,7 +41,7 @@ def plan(toolchain: Toolchain, arguments: list[str], folder: str) -> Plan:
         [re.sub(r"\\(.)", r"\1", word) for word in re.findall(WORD, job[0], re.DOTALL)]
         for job in JOB.finditer(text)
     ]
-    link = jobs.pop() if jobs and not LINK_SIGNS.isdisjoint(jobs[-1]) else None
+    link = jobs.pop() if jobs and is_link(jobs[-1]) else None
     return Plan(jobs, link, BANNER.sub("", JOB.sub("", text)))
 
 
@@ -62,9 +63,13 @@ def run_step(toolchain: Toolchain, job: list[str], *, guest_only: bool) -> None:
         run(job)
         return
     extra = [f"-fpass-plugin={toolchain.plugin}", "-debug-info-kind=unused-types"]
+    # This would replace the records that tie each parameter to its address.
+    extra.append("-fexperimental-assignment-tracking=disabled")
     if not wants_debug_info(job):
         extra.append("-dwarf-version=5")
-    if guest_only and "-emit-obj" in job:
+    if not guest_only:
+        extra.append("-fkeep-persistent-storage-variables")  # see dropUnusedStatics()
+    elif "-emit-obj" in job:
         extra += ["-emit-llvm-bc", "-flto=full"]
     unwanted = {"-discard-value-names", "-emit-obj" if guest_only else None}
     command = [word for word in job if word not in unwanted]

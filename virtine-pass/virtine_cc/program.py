@@ -14,14 +14,15 @@ SECTION = ".virtine.bitcode"
 RECORD = struct.Struct("<Q?")
 
 
-def take_bitcode(toolchain: Toolchain, program: str, folder: str) -> list[tuple[bool, bytes]]:
+def take_bitcode(program: str, folder: str) -> list[tuple[bool, bytes]]:
     """Takes the records that compile.cpp embeds out of `program`: whether a file mentions a
     virtine, and its bitcode."""
     if not os.path.isfile(program) or SECTION.encode() not in Path(program).read_bytes():
         return []
     dump = Path(folder, "bitcode")
     options = [f"--dump-section={SECTION}={dump}", f"--remove-section={SECTION}"]
-    run([toolchain.program("llvm-objcopy"), *options, program])
+    # LLVM's objcopy refuses programs that are linked statically with glibc.
+    run(["objcopy", *options, program])
 
     data, records, at = dump.read_bytes(), [], 0
     while at < len(data):
@@ -72,12 +73,12 @@ def link_program(toolchain: Toolchain, link: list[str], folder: str) -> None:
     output = output_of(link)
     messages = run_for_messages(with_inputs(link, [toolchain.host_runtime]))
     try:
-        records = take_bitcode(toolchain, output, folder)
+        records = take_bitcode(output, folder)
         if any(has_virtines for has_virtines, _ in records):
             virtines = build_virtines(toolchain, [module for _, module in records], folder)
             if virtines is not None:
                 messages = run_for_messages(with_inputs(link, [virtines, toolchain.host_runtime]))
-                take_bitcode(toolchain, output, folder)
+                take_bitcode(output, folder)
     except BaseException:
         remove_output(output)
         raise
