@@ -41,3 +41,4 @@ bench_evp = executable(
     dependency('p11-kit-1').partial_dependency(compile_args: true),
   ],
 )
+subdir('paper')
