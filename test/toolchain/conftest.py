@@ -1,0 +1,47 @@
+"""Fixtures that build programs with virtine-cc."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import support
+
+
+class Workshop:
+    """A folder to build in."""
+
+    virtine_cc = support.BUILD / "virtine-pass" / "virtine-cc"
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, name, text):
+        (self.folder / name).write_text(text)
+        return name
+
+    def source(self, name, text):
+        """Writes a C file. `text` starts on its line 2."""
+        return self.write(name, "#include <virtine.h>\n" + text)
+
+    def copy(self, *names):
+        for name in names:
+            shutil.copy(Path(__file__).parent / "programs" / name, self.folder)
+
+    def run(self, *command, **options):
+        return support.run(*command, cwd=self.folder, text=True, **options)
+
+    def cc(self, *arguments, **options):
+        return self.run(self.virtine_cc, *arguments, **options)
+
+    def refusal(self, *arguments):
+        """What virtine-cc says as it fails."""
+        result = self.cc(*arguments, "-o", "refused", check=False)
+        assert result.returncode == 1, result.stderr
+        assert not (self.folder / "refused").exists()
+        return result.stderr
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Workshop(tmp_path)
