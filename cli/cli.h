@@ -18,6 +18,7 @@ struct command {
 };
 
 extern const struct command doctor_command;
+extern const struct command protect_command;
 extern const struct command run_command;
 extern const struct command status_command;
 

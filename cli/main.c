@@ -9,6 +9,7 @@
 
 static const struct command *const commands[] = {
     &doctor_command,
+    &protect_command,
     &run_command,
     &status_command,
 };

@@ -2,6 +2,8 @@
 
 #include <openssl/err.h>
 
+#include "internal/constant_time.h"
+
 static struct guest_errors raised;
 static unsigned count, mark;
 
@@ -51,4 +53,21 @@ int ERR_clear_last_mark(void)
 {
     mark = 0;
     return 1;
+}
+
+/* RSA's padding checks always raise an error, and then take it back without a branch. */
+void err_clear_last_constant_time(int clear)
+{
+    if (count > 0)
+        raised.codes[count - 1] &= constant_time_is_zero((unsigned)clear);
+}
+
+void ERR_add_error_data(int num, ...)
+{
+    (void)num;
+}
+
+unsigned long ERR_peek_last_error(void)
+{
+    return count > 0 ? raised.codes[count - 1] : 0;
 }

@@ -48,12 +48,19 @@ guest_crypto_objects = {}
 foreach source : [
   'arena.c',
   'errors.c',
+  'fetch.c',
   'random.c',
   'seal.c',
   'aes/context.c',
   'aes/data.c',
-  'aes/fetch.c',
+  'aes/library.c',
   'aes/script.c',
+  'keys/entries.c',
+  'keys/file.c',
+  'keys/heap.c',
+  'keys/library.c',
+  'keys/types.c',
+  'keys/unreachable.c',
 ]
   object = source.underscorify() + '.o'
   guest_crypto_objects += {
@@ -70,21 +77,29 @@ foreach source : [
   }
 endforeach
 
-aes_objects = []
-foreach source, object : guest_crypto_objects
-  if source.startswith('aes/') or not source.contains('/')
-    aes_objects += object
-  endif
-endforeach
+guest_stubs = {}
+foreach image, own : {'aes': ['arena.c'], 'keys': []}
+  sources = own + ['errors.c', 'fetch.c', 'random.c', 'seal.c']
+  objects = []
+  foreach source, object : guest_crypto_objects
+    if source in sources or source.startswith(image + '/')
+      objects += object
+    endif
+  endforeach
 
-# Our objects come first, and so replace the parts of libcrypto that they define.
-aes_stubs = custom_target(
-  'aes-image',
-  input: [aes_objects, guest_libcrypto],
-  output: 'aes-stubs.o',
-  depends: virtine_cc_depends,
-  command: [
-    [virtine_cc, '--stubs=aes_image', '-O2', '-Wl,--allow-multiple-definition'],
-    ['@INPUT@', '-o', '@OUTPUT@'],
-  ],
-)
+  # Our objects come first, and so replace the parts of libcrypto that they define.
+  guest_stubs += {
+    image: custom_target(
+      image + '-image',
+      input: [objects, guest_libcrypto],
+      output: image + '-stubs.o',
+      depends: virtine_cc_depends,
+      command: [
+        [virtine_cc, '--stubs=@0@_image'.format(image), '-O2', '-Wl,--allow-multiple-definition'],
+        ['@INPUT@', '-o', '@OUTPUT@'],
+      ],
+    ),
+  }
+endforeach
+aes_stubs = guest_stubs['aes']
+keys_stubs = guest_stubs['keys']

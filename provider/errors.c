@@ -10,6 +10,8 @@ const OSSL_ITEM provider_reason_strings[] = {
     {REASON_GUEST_FAILED, "the virtine failed"},
     {REASON_BEYOND_LIMIT, "beyond a limit of the virtine provider"},
     {REASON_NO_MEMORY, "out of memory"},
+    {REASON_KEY_NOT_LOADED, "cannot load the protected key"},
+    {REASON_KEY_REFUSED, "not possible with a protected key"},
     {0, NULL},
 };
 

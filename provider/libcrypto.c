@@ -9,15 +9,64 @@
 #define FUNCTIONS(ROW)                          \
     ROW(CRYPTO_free)                            \
     ROW(CRYPTO_memcmp)                          \
+    ROW(ERR_clear_last_mark)                    \
     ROW(ERR_pop_to_mark)                        \
     ROW(ERR_set_mark)                           \
+    ROW(EVP_DecodeBlock)                        \
+    ROW(EVP_DigestFinal_ex)                     \
+    ROW(EVP_DigestInit_ex)                      \
+    ROW(EVP_DigestSignInit_ex)                  \
+    ROW(EVP_DigestUpdate)                       \
+    ROW(EVP_DigestVerify)                       \
+    ROW(EVP_DigestVerifyFinal)                  \
+    ROW(EVP_DigestVerifyInit_ex)                \
+    ROW(EVP_DigestVerifyUpdate)                 \
+    ROW(EVP_KEYMGMT_fetch)                      \
+    ROW(EVP_KEYMGMT_free)                       \
+    ROW(EVP_MD_CTX_copy_ex)                     \
+    ROW(EVP_MD_CTX_free)                        \
+    ROW(EVP_MD_CTX_get0_md)                     \
+    ROW(EVP_MD_CTX_get_pkey_ctx)                \
+    ROW(EVP_MD_CTX_new)                         \
+    ROW(EVP_PKEY_CTX_dup)                       \
+    ROW(EVP_PKEY_CTX_free)                      \
+    ROW(EVP_PKEY_CTX_get_params)                \
+    ROW(EVP_PKEY_CTX_gettable_params)           \
+    ROW(EVP_PKEY_CTX_new_from_name)             \
+    ROW(EVP_PKEY_CTX_new_from_pkey)             \
+    ROW(EVP_PKEY_CTX_set_params)                \
+    ROW(EVP_PKEY_CTX_settable_params)           \
+    ROW(EVP_PKEY_decrypt)                       \
+    ROW(EVP_PKEY_decrypt_init_ex)               \
+    ROW(EVP_PKEY_dup)                           \
+    ROW(EVP_PKEY_encrypt)                       \
+    ROW(EVP_PKEY_encrypt_init_ex)               \
+    ROW(EVP_PKEY_eq)                            \
+    ROW(EVP_PKEY_export)                        \
+    ROW(EVP_PKEY_free)                          \
+    ROW(EVP_PKEY_fromdata)                      \
+    ROW(EVP_PKEY_fromdata_init)                 \
+    ROW(EVP_PKEY_get_params)                    \
+    ROW(EVP_PKEY_get_size)                      \
+    ROW(EVP_PKEY_is_a)                          \
+    ROW(EVP_PKEY_parameters_eq)                 \
+    ROW(EVP_PKEY_public_check)                  \
+    ROW(EVP_PKEY_sign_init_ex)                  \
+    ROW(EVP_PKEY_verify)                        \
+    ROW(EVP_PKEY_verify_init_ex)                \
+    ROW(EVP_PKEY_verify_recover)                \
+    ROW(EVP_PKEY_verify_recover_init_ex)        \
+    ROW(EVP_Q_digest)                           \
     ROW(EVP_default_properties_is_fips_enabled) \
     ROW(EVP_set_default_properties)             \
     ROW(OSSL_LIB_CTX_free)                      \
     ROW(OSSL_LIB_CTX_new)                       \
+    ROW(OSSL_PARAM_get_int)                     \
     ROW(OSSL_PARAM_get_size_t)                  \
     ROW(OSSL_PARAM_get_uint)                    \
+    ROW(OSSL_PARAM_get_utf8_string)             \
     ROW(OSSL_PARAM_locate)                      \
+    ROW(OSSL_PARAM_locate_const)                \
     ROW(OSSL_PARAM_set_int)                     \
     ROW(OSSL_PARAM_set_size_t)                  \
     ROW(OSSL_PARAM_set_uint)                    \
@@ -27,7 +76,9 @@
     ROW(OSSL_PROVIDER_get0_provider_ctx)        \
     ROW(OSSL_PROVIDER_load)                     \
     ROW(OSSL_PROVIDER_query_operation)          \
-    ROW(OSSL_PROVIDER_unload)
+    ROW(OSSL_PROVIDER_unload)                   \
+    ROW(OpenSSL_version)                        \
+    ROW(d2i_PUBKEY_ex)
 
 #define DEFINE_JUMP(name)                              \
     __attribute__((used)) static void *target_##name;  \
@@ -44,6 +95,8 @@ static const struct {
 } functions[] = {FUNCTIONS(DESCRIBE)};
 
 static char *(*get_default_query)(OSSL_LIB_CTX *library);
+
+static bool is_the_programs;
 
 static const char *bind_to(void *library)
 {
@@ -71,6 +124,7 @@ const char *libcrypto_bind(const void *inside)
             dladdr(inside, &loader) ? dlopen(loader.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 
         missing = bind_to(library);
+        is_the_programs = missing == NULL;
         if (library != NULL)
             dlclose(library);
         /* A program with libcrypto linked in statically gets the system's, as with any module. */
@@ -80,6 +134,11 @@ const char *libcrypto_bind(const void *inside)
     }
     pthread_mutex_unlock(&lock);
     return missing;
+}
+
+bool libcrypto_is_the_programs(void)
+{
+    return is_the_programs;
 }
 
 bool libcrypto_shows_default_query(OSSL_LIB_CTX *library)

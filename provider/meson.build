@@ -9,6 +9,14 @@ provider_sources = files(
   'aes/script.c',
   'aes/setup.c',
   'errors.c',
+  'keys/cipher.c',
+  'keys/decoder.c',
+  'keys/key.c',
+  'keys/load.c',
+  'keys/manager.c',
+  'keys/operation.c',
+  'keys/reference.c',
+  'keys/signature.c',
   'libcrypto.c',
   'provider.c',
   'random.c',
@@ -25,7 +33,7 @@ provider_dep = declare_dependency(
   dependencies: [libvirtine_dep, host_libcrypto.partial_dependency(compile_args: true, includes: true)],
 )
 
-provider_stubs = [aes_stubs]
+provider_stubs = [aes_stubs, keys_stubs]
 
 provider_module = shared_library(
   'virtine',

@@ -7,12 +7,14 @@
 
 #include "aes/algorithms.h"
 #include "guest-crypto/aes/protocol.h"
+#include "guest-crypto/keys/protocol.h"
+#include "keys/algorithms.h"
 #include "libcrypto.h"
 #include "random.h"
 #include "settings.h"
 
 /* From virtine-cc. */
-extern const struct virtine_image aes_image;
+extern const struct virtine_image aes_image, keys_image;
 
 static const OSSL_PARAM *gettable_params(void *provider)
 {
@@ -27,6 +29,9 @@ static const OSSL_PARAM *gettable_params(void *provider)
         OSSL_PARAM_uint64("polled-crossings", NULL),
         OSSL_PARAM_uint64("restores", NULL),
         OSSL_PARAM_uint64("faults", NULL),
+        OSSL_PARAM_uint64("key-calls", NULL),
+        OSSL_PARAM_uint64("key-polled-crossings", NULL),
+        OSSL_PARAM_uint64("key-restores", NULL),
         OSSL_PARAM_END,
     };
 
@@ -51,10 +56,12 @@ static bool give_number(OSSL_PARAM params[], const char *key, uint64_t number)
 static int get_params(void *argument, OSSL_PARAM params[])
 {
     const struct provider *provider = argument;
-    struct virtine_counters counters = {0};
+    struct virtine_counters counters = {0}, keys = {0};
 
     if (provider->pool != NULL)
         counters = virtine_pool_counters(provider->pool);
+    if (provider->key_pool != NULL)
+        keys = virtine_pool_counters(provider->key_pool);
     return give_text(params, OSSL_PROV_PARAM_NAME, "Virtine provider") &&
            give_text(params, OSSL_PROV_PARAM_VERSION, PROVIDER_VERSION) &&
            give_text(params, OSSL_PROV_PARAM_BUILDINFO,
@@ -65,7 +72,10 @@ static int get_params(void *argument, OSSL_PARAM params[])
            give_number(params, "direct-crossings", counters.direct) &&
            give_number(params, "polled-crossings", counters.polled) &&
            give_number(params, "restores", counters.restores) &&
-           give_number(params, "faults", counters.faults);
+           give_number(params, "faults", counters.faults) &&
+           give_number(params, "key-calls", keys.calls) &&
+           give_number(params, "key-polled-crossings", keys.polled) &&
+           give_number(params, "key-restores", keys.restores);
 }
 
 static const OSSL_ALGORITHM *query_operation(void *argument, int operation, int *no_cache)
@@ -81,7 +91,7 @@ static const OSSL_ALGORITHM *query_operation(void *argument, int operation, int 
     case OSSL_OP_RAND:
         return random_algorithms(provider);
     default:
-        return NULL;
+        return libcrypto_is_the_programs() ? key_algorithms(provider, operation, no_cache) : NULL;
     }
 }
 
@@ -97,6 +107,8 @@ static void teardown(void *argument)
 
     random_teardown(provider);
     virtine_pool_close(provider->pool);
+    virtine_pool_close(provider->key_pool);
+    free(provider->key_managers);
     free(provider);
 }
 
@@ -113,10 +125,12 @@ static void take_core_functions(struct provider *provider, const OSSL_DISPATCH *
             provider->set_error_debug = OSSL_FUNC_core_set_error_debug(core);
         else if (core->function_id == OSSL_FUNC_CORE_VSET_ERROR)
             provider->set_error = OSSL_FUNC_core_vset_error(core);
+        else if (core->function_id == OSSL_FUNC_BIO_GETS)
+            provider->read_line = OSSL_FUNC_BIO_gets(core);
     }
 }
 
-static void open_pool(struct provider *provider)
+static void open_pools(struct provider *provider)
 {
     struct virtine_config config = {
         .memory_size = AES_HEAP_SIZE,
@@ -128,6 +142,12 @@ static void open_pool(struct provider *provider)
 
     if (settings_read(provider, &config, &provider->failure))
         provider->pool = virtine_pool_open(&aes_image, &config, &provider->failure);
+    if (provider->pool == NULL)
+        return;
+    config.memory_size = KEYS_HEAP_SIZE;
+    config.stack_size = KEYS_STACK_SIZE;
+    config.publish_as = "keys";
+    provider->key_pool = virtine_pool_open(&keys_image, &config, &provider->failure);
 }
 
 /* A program that loads this provider by name, as `openvpn --providers default virtine` does, means
@@ -135,7 +155,7 @@ static void open_pool(struct provider *provider)
  * that the program has set stays, where libcrypto lets us see it; so does a FIPS policy. */
 static void prefer_this_provider(const struct provider *provider)
 {
-    OSSL_LIB_CTX *library = (OSSL_LIB_CTX *)provider->get_library_context(provider->handle);
+    OSSL_LIB_CTX *library = provider_library(provider);
 
     if (!EVP_default_properties_is_fips_enabled(library) && !libcrypto_shows_default_query(library))
         EVP_set_default_properties(library, "?" PROVIDER_PROPERTIES);
@@ -168,7 +188,7 @@ __attribute__((visibility("default"))) int OSSL_provider_init(const OSSL_CORE_HA
     }
     provider->exempt = settings_exempt_this_program(provider);
     if (!provider->exempt)
-        open_pool(provider);
+        open_pools(provider);
     if (!provider->exempt && !settings_activated_it(provider))
         prefer_this_provider(provider);
     *out = functions;

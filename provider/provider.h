@@ -16,16 +16,24 @@ struct provider {
     OSSL_FUNC_core_new_error_fn *new_error;
     OSSL_FUNC_core_set_error_debug_fn *set_error_debug;
     OSSL_FUNC_core_vset_error_fn *set_error;
+    OSSL_FUNC_BIO_gets_fn *read_line;
 
     /* This program is one of exempt_programs, and is offered nothing. */
     bool exempt;
     /* OpenSSL may ignore a provider that fails to load, and use the default one without a word.
-     * So we always load; if `pool` is NULL, every operation fails with `failure`. */
-    struct virtine_pool *pool;
+     * So we always load; if a pool is NULL, its operations fail with `failure`. */
+    struct virtine_pool *pool, *key_pool;
     struct virtine_error failure;
 
     struct stand_in_random *_Atomic random;
+    OSSL_ALGORITHM *_Atomic key_managers;
 };
+
+/* The library context that the provider is loaded into. */
+static inline OSSL_LIB_CTX *provider_library(const struct provider *provider)
+{
+    return (OSSL_LIB_CTX *)provider->get_library_context(provider->handle);
+}
 
 /* Our own reasons. Those of OpenSSL are given whole, as ERR_PACK() makes them. */
 enum provider_reason {
@@ -33,6 +41,8 @@ enum provider_reason {
     REASON_GUEST_FAILED,
     REASON_BEYOND_LIMIT,
     REASON_NO_MEMORY,
+    REASON_KEY_NOT_LOADED,
+    REASON_KEY_REFUSED,
 };
 
 extern const OSSL_ITEM provider_reason_strings[];

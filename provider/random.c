@@ -93,7 +93,7 @@ static struct stand_in_random *make_random(void)
 
 const OSSL_ALGORITHM *random_algorithms(struct provider *provider)
 {
-    OSSL_LIB_CTX *library = (OSSL_LIB_CTX *)provider->get_library_context(provider->handle);
+    OSSL_LIB_CTX *library = provider_library(provider);
     struct stand_in_random *random = provider->random, *none = NULL;
 
     /* The base provider has only a seed source, and those who load it choose their generator. */

@@ -20,6 +20,11 @@ const char *libcrypto_bind(const void *inside)
     return (void)inside, NULL;
 }
 
+bool libcrypto_is_the_programs(void)
+{
+    return true;
+}
+
 bool libcrypto_shows_default_query(OSSL_LIB_CTX *library)
 {
     return (void)library, false;
