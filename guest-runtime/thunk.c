@@ -6,9 +6,18 @@
 #include <virtine/guest.h>
 #include <virtine/stub.h>
 
-/* Weak, so that only an image that uses streams holds them. */
-__attribute__((weak)) int _fwalk(struct _reent *state, int (*visit)(FILE *));
+/* Weak, so that only an image that uses streams holds them. Since 4.3, newlib has one list of
+ * streams for all threads. */
 #pragma weak fflush
+#if __NEWLIB__ * 100 + __NEWLIB_MINOR__ >= 403
+#pragma weak _fwalk_sglue
+#pragma weak __sglue
+#define FOR_EACH_STREAM(visit) (_fwalk_sglue ? _fwalk_sglue(_GLOBAL_REENT, visit, &__sglue) : 0)
+#else
+__attribute__((weak)) int _fwalk_reent(struct _reent *, int (*visit)(struct _reent *, FILE *));
+#define FOR_EACH_STREAM(visit) \
+    (_fwalk_reent && _GLOBAL_REENT->__sdidinit ? _fwalk_reent(_GLOBAL_REENT, visit) : 0)
+#endif
 
 void virtine_load_globals(const struct virtine_patch *patches, char *const addresses[])
 {
@@ -29,14 +38,15 @@ void virtine_return_string(struct virtine_stream *result, const char *text)
 }
 
 /* Flushing a stream that is being read would seek. */
-static int flush_output(FILE *stream)
+static int flush_output(struct _reent *state, FILE *stream)
 {
+    (void)state;
     return (stream->_flags & __SWR) != 0 ? fflush(stream) : 0;
 }
 
 void virtine_flush(void)
 {
-    if (_fwalk != NULL && _GLOBAL_REENT->__sdidinit && _fwalk(_GLOBAL_REENT, flush_output) != 0)
+    if (FOR_EACH_STREAM(flush_output) != 0)
         virtine_abort("its buffered output could not be written");
 }
 
