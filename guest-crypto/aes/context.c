@@ -2,10 +2,13 @@
 
 #include <string.h>
 
+#include <openssl/prov_ssl.h>
+
 #include "cipher_aes_cbc_hmac_sha.h"
 #include "cipher_aes_ccm.h"
 #include "cipher_aes_gcm.h"
 #include "cipher_aes_ocb.h"
+#include "cipher_aes_siv.h"
 #include "prov/implementations.h"
 
 #define CIPHER(id, its_family, key_size, iv_size, its_names) \
@@ -102,6 +105,8 @@ struct aes_view context_view(const struct context *context)
         view.flags = flag_if(gcm->key_set, AES_KEYED) |
                      flag_if(gcm_is_in_record(gcm), AES_IN_RECORD) |
                      flag_if(context_starts_gcm_data(context), AES_TAKES_AAD);
+    } else if (context->cipher->family == AES_SIV) {
+        view.flags = flag_if(((const PROV_AES_SIV_CTX *)context->openssl)->ctr != NULL, AES_KEYED);
     } else if (context->cipher->family == AES_CCM) {
         view.iv_size = (uint8_t)(15 - ccm->l);
         view.tls_aad_pad = (uint16_t)ccm->tls_aad_pad_sz;
@@ -116,6 +121,26 @@ size_t context_held(const struct context *context)
     return context->cipher->family <= AES_CBC ? common_part(context)->bufsz : 0;
 }
 
+bool context_is_stream(const struct context *context)
+{
+    return context->cipher->family >= AES_OFB && context->cipher->family <= AES_CTR;
+}
+
+bool context_skips_explicit_iv(const struct context *context)
+{
+    const PROV_AES_HMAC_SHA_CTX *stitched = context->openssl;
+
+    return (context->cipher == &ciphers[AES_CIPHER_aes128cbc_hmac_sha1] ||
+            context->cipher == &ciphers[AES_CIPHER_aes256cbc_hmac_sha1]) &&
+           !stitched->base.enc && stitched->payload_length == EVP_AEAD_TLS1_AAD_LEN &&
+           (stitched->aux.tls_aad[9] << 8 | stitched->aux.tls_aad[10]) >= TLS1_1_VERSION;
+}
+
+size_t context_multiblock_output(const struct context *context)
+{
+    return ((const PROV_AES_HMAC_SHA_CTX *)context->openssl)->multiblock_encrypt_len;
+}
+
 void context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES])
 {
     PROV_GCM_CTX *gcm = context->openssl;
@@ -128,15 +153,17 @@ int context_update(const struct context *context, OSSL_FUNC_cipher_update_fn *up
                    unsigned char *out, size_t *out_size, size_t room, const unsigned char *in,
                    size_t in_size)
 {
-    enum aes_family family = context->cipher->family;
-    PROV_CIPHER_CTX *stream = family >= AES_OFB && family <= AES_CTR ? context->openssl : NULL;
+    PROV_CIPHER_CTX *stream = context_is_stream(context) ? context->openssl : NULL;
     unsigned char *old_mac = stream != NULL ? stream->tlsmac : NULL;
     int result = update(context->openssl, out, out_size, room, in, in_size);
 
-    /* A stream mode points at the TLS MAC in its output, which the next call will not have. */
+    /* A stream mode points at the TLS MAC in its output, which the next call will not have. If it
+     * counts bits, it points past the output. */
     if (stream != NULL && stream->tlsmac != old_mac) {
         OPENSSL_free(old_mac);
-        stream->tlsmac = OPENSSL_memdup(stream->tlsmac, stream->tlsmacsize);
+        stream->tlsmac = stream->use_bits && context->cipher->family == AES_CFB1
+                             ? OPENSSL_zalloc(stream->tlsmacsize)
+                             : OPENSSL_memdup(stream->tlsmac, stream->tlsmacsize);
     }
     return result;
 }

@@ -36,6 +36,15 @@ size_t context_held(const struct context *context);
 /* Is this GCM, outside TLS 1.2, with nothing yet encrypted or decrypted in this message? */
 bool context_starts_gcm_data(const struct context *context);
 
+/* Is this OFB, CFB or CTR? */
+bool context_is_stream(const struct context *context);
+
+/* Would the next update leave the first block of its output alone, as stitched SHA-1 may? */
+bool context_skips_explicit_iv(const struct context *context);
+
+/* Bytes that a stitched cipher's last multiblock call wrote. */
+size_t context_multiblock_output(const struct context *context);
+
 /* Gives the tag of the GCM message so far. The context is of no use afterwards. */
 void context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES]);
 

@@ -46,27 +46,37 @@ static const unsigned char *input_of(const struct job *job)
 unsigned char *start_apart(struct virtine_stream *data)
 {
     virtine_await(data, data->in_size);
-    data->out = (unsigned char *)data->in + (data->in_size + 63) / 64 * 64;
+    data->out = (unsigned char *)data->in + data->in_size / 64 * 64 + 64;
     return memset(data->out, UNWRITTEN, data->out_capacity);
 }
 
-/* OpenSSL may write more than it states, and wipes its output when a tag is wrong. */
-void finish_apart(struct virtine_stream *data, size_t stated)
+/* Finds how much was written. Beyond what it states, OpenSSL writes only zeros: padding, or a wipe
+ * when a tag is wrong. The exception is a stitched cipher, which fills its output or leaves all of
+ * it alone. */
+static void finish_apart(struct virtine_stream *data, size_t stated, bool all_or_nothing)
 {
     unsigned char *out = data->out;
     size_t written = data->out_capacity;
 
     while (written > stated && out[written - 1] == UNWRITTEN)
         written--;
+    if (all_or_nothing && written > 0)
+        written = data->out_capacity;
     memset(out + written, 0, data->out_capacity - written);
     data->out_size = written;
 }
 
 static int run_apart(const struct job *job)
 {
+    enum aes_family family = job->context->cipher->family;
+    size_t held = context_held(job->context), stated = 0;
     int result = run(job, start_apart(job->data), input_of(job), job->step->size, job->output_size);
 
-    finish_apart(job->data, result && *job->output_size != SIZE_MAX ? *job->output_size : 0);
+    if (result && *job->output_size != SIZE_MAX)
+        stated = family == AES_STITCHED ? job->data->out_capacity : *job->output_size;
+    else if (family == AES_OCB) /* it gives out its last bytes before it checks the tag */
+        stated = held - context_held(job->context);
+    finish_apart(job->data, stated, family == AES_STITCHED);
     return result;
 }
 
@@ -136,7 +146,8 @@ static bool may_work_in_place(const struct job *job)
     if ((job->step->flags & AES_HAS_INPUT) == 0 ||
         (context_view(job->context).flags & (AES_IN_RECORD | AES_COUNTS_BITS)) != 0)
         return false;
-    if (family <= AES_CBC && job->step->op == AES_OP_CIPHER && job->step->size % 16 != 0)
+    if ((family <= AES_CBC || family == AES_OCB) && job->step->op == AES_OP_CIPHER &&
+        job->step->size % 16 != 0)
         return false;
     return aes_family_streams(family) || family == AES_XTS;
 }
@@ -158,7 +169,8 @@ int run_data_step(const struct context *context, const struct aes_step *step,
     held = step->op == AES_OP_UPDATE ? context_held(context) : 0;
     if (may_work_in_place(&job) && !(in_place && held > 0))
         return run_in_pieces(&job, held, context->cipher->family == AES_XTS);
-    if (in_place || (context->cipher->family == AES_CFB1 && data->in_size != step->size))
+    /* A stream mode with a key writes all its output, even for a TLS record that it refuses. */
+    if (in_place || (context_is_stream(context) && (context_view(context).flags & AES_KEYED) != 0))
         return run_in_place(&job);
     return run_apart(&job);
 }

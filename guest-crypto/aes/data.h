@@ -13,8 +13,7 @@ int run_data_step(const struct context *context, const struct aes_step *step,
                   struct virtine_stream *data, size_t *output_size);
 
 /* For output that must not overlap the input: waits for all the input, and returns a place after
- * it. Then finish_apart() finds how much was written there, at least `stated`. */
+ * it. */
 unsigned char *start_apart(struct virtine_stream *data);
-void finish_apart(struct virtine_stream *data, size_t stated);
 
 #endif

@@ -100,7 +100,8 @@ enum aes_view_flag {
     AES_TAKES_AAD = 4, /* GCM cannot now refuse associated data */
     AES_PADS = 8,
     AES_COUNTS_BITS = 16,
-    AES_TAG_AHEAD = 32, /* the reply has the tag that GCM would give if the message ended here */
+    AES_TAG_AHEAD = 32,  /* the reply has the tag that GCM would give if the message ended here */
+    AES_SKIPPED_IV = 64, /* the last step did not write the first block of its output */
 };
 
 /* The context after the last step. */

@@ -1,7 +1,9 @@
 /* The AES guest's entry points: open a context, run a script on it, and seal it again. */
 #include <string.h>
 
+#include <openssl/err.h>
 #include <openssl/params.h>
+#include <openssl/proverr.h>
 #include <virtine/guest.h>
 
 #include "../arena.h"
@@ -25,10 +27,10 @@ struct session {
     const struct keys *keys;
     struct virtine_stream *data;
     size_t output_size;
-    bool tag_ahead;
+    bool tag_ahead, skipped_iv;
 
     /* For the next init, set or get. */
-    unsigned param_count;
+    unsigned param_count, params_got;
     uint8_t param_ids[AES_MOST_PARAMS];
     OSSL_PARAM params[AES_MOST_PARAMS + 1];
 };
@@ -65,6 +67,23 @@ static void limit_ccm_iv(struct session *session)
     }
 }
 
+/* GCM answers in order and stops at a failure. Its generated IV gets no return size, so we count.
+ */
+static int get_one_by_one(struct session *session)
+{
+    for (session->params_got = 0; session->params_got < session->param_count;
+         session->params_got++) {
+        OSSL_PARAM *param = &session->params[session->params_got];
+        OSSL_PARAM alone[] = {*param, OSSL_PARAM_END};
+        int result = session->context->cipher->get(session->context->openssl, alone);
+
+        *param = alone[0];
+        if (!result)
+            return 0;
+    }
+    return 1;
+}
+
 static int run_step(struct session *session, const struct aes_step *step, bool last)
 {
     struct context *context = session->context;
@@ -90,11 +109,14 @@ static int run_step(struct session *session, const struct aes_step *step, bool l
     case AES_OP_GET:
         if (cipher->family == AES_CCM)
             limit_ccm_iv(session);
+        if (cipher->family == AES_GCM)
+            return get_one_by_one(session);
         return cipher->get(context->openssl, session->params);
     default:
         if (!last)
             return run_data_step(context, step, NULL, &session->output_size);
         first_data = context_starts_gcm_data(context);
+        session->skipped_iv = context_skips_explicit_iv(context);
         session->output_size = 0;
         result = run_data_step(context, step, session->data, &session->output_size);
         session->tag_ahead =
@@ -120,15 +142,17 @@ static size_t written_to(const struct session *session, unsigned index, enum aes
     if (param->return_size != OSSL_PARAM_UNMODIFIED) {
         if (param->data_type == OSSL_PARAM_OCTET_PTR)
             return *(void **)param->data != NULL ? param->return_size : 0;
-        if (param->return_size > param->data_size)
+        if (param->return_size == 0 || param->return_size > param->data_size)
             return 0;
         return param->return_size + (param->data_type == OSSL_PARAM_UTF8_STRING &&
                                      param->return_size < param->data_size);
     }
     if (result && session->param_ids[index] == AES_PARAM_TAG &&
-        (family == AES_CCM || family == AES_OCB))
+        (family == AES_CCM || family == AES_OCB) &&
+        OSSL_PARAM_locate_const(session->params, param->key) == param)
         return param->data_size;
-    if (!result || session->param_ids[index] != AES_PARAM_TLS_IV_GEN || family != AES_GCM)
+    if (session->param_ids[index] != AES_PARAM_TLS_IV_GEN || family != AES_GCM ||
+        index >= session->params_got)
         return 0;
     iv_size = context_view(session->context).iv_size;
     return param->data_size == 0 || param->data_size > iv_size ? iv_size : param->data_size;
@@ -182,6 +206,19 @@ static int run_steps(struct session *session, const struct virtine_stream *scrip
     }
 }
 
+/* Records that the application has not made room for are an error, and not cut short. */
+static int finish_multiblock(const struct session *session, int result)
+{
+    size_t size = result ? context_multiblock_output(session->context) : 0;
+
+    if (size > session->data->out_capacity) {
+        ERR_raise(ERR_LIB_PROV, PROV_R_OUTPUT_BUFFER_TOO_SMALL);
+        size = result = 0;
+    }
+    session->data->out_size = size;
+    return result;
+}
+
 static void run_script(const struct keys *keys, struct virtine_stream *script,
                        struct virtine_stream *state, struct virtine_stream *data)
 {
@@ -198,11 +235,11 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
     session.keys = keys;
     session.data = data;
     session.output_size = session.param_count = 0;
-    session.tag_ahead = false;
+    session.tag_ahead = session.skipped_iv = false;
 
     result = run_steps(&session, script, &last);
     if (data != NULL && last->op < AES_OP_UPDATE)
-        finish_apart(data, 0);
+        result = finish_multiblock(&session, result);
     /* The host copies the output while the guest seals and wipes. */
     if (data != NULL && data->out_size > WORTH_RELEASING)
         virtine_release(data, data->out_size);
@@ -215,6 +252,8 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
         .view = context_view(session.context),
         .errors = guest_errors_take(),
     };
+    if (session.skipped_iv)
+        reply->view.flags |= AES_SKIPPED_IV;
 
     arena_seal(&sealer, state);
     if (session.tag_ahead) {

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <openssl/err.h>
+#include <openssl/evperr.h>
+
 #include "script.h"
 
 #define CCM_FIRST_IV_SIZE 7 /* although the cipher declares 12 */
@@ -47,8 +50,15 @@ static void *copy_of(const void *bytes, size_t size, size_t capacity)
 void *aes_copy(void *cctx)
 {
     const struct aes_context *context = cctx;
-    struct aes_context *copy = copy_of(context, sizeof *context, sizeof *context);
+    struct aes_context *copy;
 
+    /* OpenSSL's SIV copies an inner context, which comes with the key. */
+    if (aes_family_of(context) == AES_SIV && (context->view.flags & AES_KEYED) == 0) {
+        (void)provider_raise(context->provider,
+                             ERR_PACK(ERR_LIB_EVP, 0, EVP_R_INPUT_NOT_INITIALIZED), NULL);
+        return NULL;
+    }
+    copy = copy_of(context, sizeof *context, sizeof *context);
     if (copy == NULL)
         return no_memory(context->provider);
     copy->lent = NULL;

@@ -39,6 +39,7 @@ struct aes_context {
     size_t held;            /* bytes of input that a block mode has not yet given back */
     size_t buffered_aad;    /* GCM-SIV's */
     size_t multiblock_size; /* what the application was told to make room for */
+    size_t multiblock_written;
 
     /* The guest's word, brought up to date by the calls put off since. A lie gains it nothing but a
      * wrong result, which it could give anyway. */

@@ -124,6 +124,35 @@ static struct aes_step step_for(const struct call *call)
     };
 }
 
+/* Output that OpenSSL may leave as it was, though it lies among what comes back: the rest of CFB1's
+ * last byte, and the place of the explicit IV in a record that a stitched cipher decrypts. */
+struct spared {
+    unsigned char *place;
+    size_t size;
+    unsigned char mask, bytes[BLOCK];
+};
+
+static struct spared spare(const struct aes_context *context, const struct call *call, size_t most)
+{
+    struct spared spared = {0};
+
+    if (counts_bits(context) && most > 0)
+        spared = (struct spared){call->out + most - 1, 1, (1U << (-call->size % 8)) - 1, {0}};
+    else if (aes_family_of(context) == AES_STITCHED && call->out != call->in && most >= BLOCK)
+        spared = (struct spared){call->out, BLOCK, UINT8_MAX, {0}};
+    if (spared.size > 0)
+        memcpy(spared.bytes, spared.place, spared.size);
+    return spared;
+}
+
+static void put_back(const struct aes_context *context, const struct spared *spared)
+{
+    if (spared->size == BLOCK && (context->view.flags & AES_SKIPPED_IV) == 0)
+        return;
+    for (size_t i = 0; i < spared->size; i++)
+        spared->place[i] = (spared->place[i] & ~spared->mask) | (spared->bytes[i] & spared->mask);
+}
+
 /* One call, one crossing. */
 static enum outcome cross(struct aes_context *context, const struct call *call, size_t *output_size)
 {
@@ -134,10 +163,7 @@ static enum outcome cross(struct aes_context *context, const struct call *call, 
         .out_capacity = most_output(context, call),
         .overlap = true,
     };
-    /* CFB1 leaves the rest of its last byte alone. */
-    unsigned spared_bits = counts_bits(context) && data.out_capacity > 0 ? -call->size % 8 : 0;
-    unsigned char spared_mask = (unsigned char)((1U << spared_bits) - 1);
-    unsigned char spared = spared_bits > 0 ? call->out[data.out_capacity - 1] & spared_mask : 0;
+    struct spared spared = spare(context, call, data.out_capacity);
     struct aes_script script;
     union aes_answer answer;
     bool believable;
@@ -151,9 +177,13 @@ static enum outcome cross(struct aes_context *context, const struct call *call, 
         return BROKE_DOWN;
     if (context->tag_state == AES_TAG_UNKNOWN && (call->in == NULL || call->out != NULL))
         context->given_tag_size = 0;
+    if (data.out_size == data.out_capacity)
+        put_back(context, &spared);
     believable = is_believable(context, call, &data, answer.reply.output_size);
     if (aes_family_of(context) == AES_GCM) /* its TLS AAD lasts for one call */
         context->bounds.explicit_iv_size = 0;
+    if (aes_family_of(context) == AES_OCB && is_final(context, call) && data.out_size > 0)
+        context->held = 0; /* even if the tag is wrong */
     if (!answer.reply.succeeded)
         return REFUSED;
     if (!believable) {
@@ -162,9 +192,6 @@ static enum outcome cross(struct aes_context *context, const struct call *call, 
         (void)provider_raise_false_reply(context->provider, "length");
         return BROKE_DOWN;
     }
-    if (spared_bits > 0)
-        call->out[data.out_capacity - 1] =
-            (call->out[data.out_capacity - 1] & ~spared_mask) | spared;
     keep_count(context, call);
     *output_size = answer.reply.output_size;
     return DONE;

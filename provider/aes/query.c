@@ -1,19 +1,23 @@
 /* Getting a context's parameters. */
 #include <stdlib.h>
 
-#include <openssl/err.h>
 #include <openssl/params.h>
-#include <openssl/proverr.h>
 
 #include "script.h"
 
-#define NOT_A_NUMBER 0
+#define NOT_A_NUMBER SIZE_MAX
 #define MOST_MULTIBLOCK_OUTPUT ((size_t)1 << 24)
 
 /* Applications size buffers and copies by these, so each has a most that the guest may claim. */
-static size_t most_for(enum aes_param id)
+static size_t most_for(const struct aes_context *context, enum aes_param id)
 {
     switch (id) {
+    case AES_PARAM_KEYLEN:
+        return context->cipher->key_size;
+    case AES_PARAM_IVLEN:
+        return context->bounds.iv_size;
+    case AES_PARAM_TLS_AAD_PAD:
+        return context->view.tls_aad_pad;
     case AES_PARAM_PADDING:
     case AES_PARAM_IV_GENERATED:
         return 1;
@@ -23,87 +27,81 @@ static size_t most_for(enum aes_param id)
         return 15;
     case AES_PARAM_TAGLEN:
         return AES_TAG_BYTES;
+    case AES_PARAM_MULTI_OUT_SIZE:
+        return context->multiblock_written;
     case AES_PARAM_MULTI_BUFFER_SIZE:
     case AES_PARAM_MULTI_PACKLEN:
-    case AES_PARAM_MULTI_OUT_SIZE:
         return MOST_MULTIBLOCK_OUTPUT;
     default:
         return NOT_A_NUMBER;
     }
 }
 
-static bool give_number(const struct aes_context *context, OSSL_PARAM *param, enum aes_param id,
-                        size_t number)
+/* The host knows these exactly. */
+static bool is_length(enum aes_param id)
 {
-    bool narrow = id == AES_PARAM_PADDING || id == AES_PARAM_NUM || id == AES_PARAM_IV_GENERATED ||
-                  id == AES_PARAM_MULTI_INTERLEAVE || id == AES_PARAM_MULTI_PACKLEN;
-
-    return (narrow ? OSSL_PARAM_set_uint(param, (unsigned)number)
-                   : OSSL_PARAM_set_size_t(param, number)) ||
-           provider_raise(context->provider,
-                          ERR_PACK(ERR_LIB_PROV, 0, PROV_R_FAILED_TO_SET_PARAMETER), NULL);
+    return id == AES_PARAM_KEYLEN || id == AES_PARAM_IVLEN || id == AES_PARAM_TLS_AAD_PAD;
 }
 
-static bool has_final_tag(const struct aes_context *context, const OSSL_PARAM *param)
+static bool has_length(enum aes_family family, enum aes_param id)
 {
-    return context->tag_state == AES_TAG_FINAL && param->data_type == OSSL_PARAM_OCTET_STRING &&
-           param->data != NULL && param->data_size > 0 && param->data_size <= AES_TAG_BYTES;
+    if (id == AES_PARAM_TLS_AAD_PAD)
+        return family == AES_GCM || family == AES_CCM || family == AES_STITCHED;
+    return id == AES_PARAM_KEYLEN || (family != AES_SIV && family != AES_GCM_SIV);
 }
 
-static bool is_known_here(const struct aes_context *context, enum aes_param id,
-                          const OSSL_PARAM *param)
+/* Returns false, having done nothing, unless OpenSSL is sure to succeed and we know with what. */
+static bool answer_here(const struct aes_context *context, OSSL_PARAM *param)
 {
-    return id == AES_PARAM_KEYLEN || id == AES_PARAM_IVLEN || id == AES_PARAM_TLS_AAD_PAD ||
-           id == AES_PARAM_UNKNOWN || (id == AES_PARAM_TAG && has_final_tag(context, param));
-}
+    enum aes_param id = aes_param_of(param);
 
-static bool answer_here(const struct aes_context *context, enum aes_param id, OSSL_PARAM *param)
-{
-    enum aes_family family = aes_family_of(context);
-
-    if (id == AES_PARAM_KEYLEN)
-        return give_number(context, param, id, context->cipher->key_size);
-    if (id == AES_PARAM_IVLEN && family != AES_SIV && family != AES_GCM_SIV)
-        return give_number(context, param, id, context->bounds.iv_size);
-    if (id == AES_PARAM_TLS_AAD_PAD &&
-        (family == AES_GCM || family == AES_CCM || family == AES_STITCHED))
-        return give_number(context, param, id, context->view.tls_aad_pad);
-    if (id == AES_PARAM_TAG) {
+    if (param->data == NULL)
+        return id == AES_PARAM_UNKNOWN;
+    if (is_length(id) && param->data_type == OSSL_PARAM_UNSIGNED_INTEGER && param->data_size > 0)
+        return !has_length(aes_family_of(context), id) ||
+               OSSL_PARAM_set_size_t(param, most_for(context, id));
+    if (id == AES_PARAM_TAG && context->tag_state == AES_TAG_FINAL &&
+        param->data_type == OSSL_PARAM_OCTET_STRING && param->data_size > 0 &&
+        param->data_size <= AES_TAG_BYTES) {
         memcpy(param->data, context->tag, param->data_size);
         param->return_size = param->data_size;
+        return true;
     }
-    return true;
+    return id == AES_PARAM_UNKNOWN;
 }
 
-/* Numbers are asked for at full width, and converted here. Nothing of the application's buffer
- * goes to the guest. */
+/* The guest gets a buffer of the same type and size. Nothing of the application's goes with it. */
 static bool add_question(const struct aes_context *context, struct aes_script *script,
                          enum aes_param id, const OSSL_PARAM *param)
 {
-    struct aes_step step = {.flags = AES_HAS_INPUT, .subject = (uint8_t)id};
+    struct aes_step step = {
+        .flags = param->data != NULL ? AES_HAS_INPUT : 0,
+        .subject = (uint8_t)id,
+        .data_type = param->data_type <= UINT8_MAX ? (uint8_t)param->data_type : 0,
+        .size = param->data_size < AES_MOST_PARAM_BYTES ? param->data_size : AES_MOST_PARAM_BYTES,
+    };
 
-    if (most_for(id) != NOT_A_NUMBER) {
-        step.data_type = OSSL_PARAM_UNSIGNED_INTEGER;
-        step.size = sizeof(uint64_t);
-        return aes_script_add_param(context, script, step, NULL, sizeof(uint64_t));
-    }
-    step.flags = param->data != NULL ? AES_HAS_INPUT : 0;
-    step.data_type = param->data_type <= UINT8_MAX ? (uint8_t)param->data_type : 0;
-    step.size = param->data_size < AES_MOST_PARAM_BYTES ? param->data_size : AES_MOST_PARAM_BYTES;
     return aes_script_add_param(context, script, step, NULL, AES_MOST_PARAM_BYTES);
 }
 
+/* The number is checked as the application will read it: in its type, at its full width. */
 static bool take_number(struct aes_context *context, enum aes_param id, OSSL_PARAM *param,
-                        const struct aes_result *result)
+                        const struct aes_result *result, bool succeeded)
 {
-    uint64_t number;
+    OSSL_PARAM given = *param;
+    size_t number, most = most_for(context, id);
 
-    memcpy(&number, result->data, sizeof number);
-    if (number > (id == AES_PARAM_MULTI_OUT_SIZE ? context->multiblock_size : most_for(id)))
+    if (result->written == 0 && (!succeeded || param->data == NULL))
+        return true;
+    given.data = (void *)result->data;
+    if (param->data == NULL || param->data_size > AES_MOST_PARAM_BYTES ||
+        !OSSL_PARAM_get_size_t(&given, &number) || number > most ||
+        (is_length(id) && number != most))
         return provider_raise_false_reply(context->provider, param->key);
     if (id == AES_PARAM_MULTI_PACKLEN)
         context->multiblock_size = number;
-    return give_number(context, param, id, number);
+    memcpy(param->data, result->data, param->data_size);
+    return true;
 }
 
 /* The buffers are whole and zeroed, since the application reads as much as it expects. */
@@ -112,6 +110,8 @@ static bool take_pointer(struct aes_context *context, enum aes_param id, OSSL_PA
 {
     unsigned char *lent;
 
+    if (id != AES_PARAM_IV && id != AES_PARAM_UPDATED_IV && id != AES_PARAM_TLS_MAC)
+        return true;
     if (context->lent == NULL && (context->lent = calloc(1, sizeof *context->lent)) == NULL)
         return provider_raise(context->provider, REASON_NO_MEMORY, NULL);
     lent = id == AES_PARAM_TLS_MAC ? context->lent->tls_mac
@@ -130,9 +130,6 @@ static bool take_result(struct aes_context *context, enum aes_param id, OSSL_PAR
     bool pointer = param->data_type == OSSL_PARAM_OCTET_PTR;
     size_t room = param->data_size, most_stated;
 
-    if (most_for(id) != NOT_A_NUMBER)
-        return !answered || take_number(context, id, param, result);
-
     if (id == AES_PARAM_TLS_IV_GEN && (room == 0 || room > context->bounds.iv_size))
         room = context->bounds.iv_size;
     if (param->data == NULL || param->data_type == OSSL_PARAM_UTF8_PTR)
@@ -145,6 +142,8 @@ static bool take_result(struct aes_context *context, enum aes_param id, OSSL_PAR
         return provider_raise_false_reply(context->provider, "length");
     if (answered)
         param->return_size = result->return_size;
+    if (most_for(context, id) != NOT_A_NUMBER)
+        return !answered || take_number(context, id, param, result, succeeded);
     if (pointer)
         return !answered || param->data == NULL || take_pointer(context, id, param, result);
     if (result->written > 0)
@@ -162,14 +161,11 @@ static int ask_guest(struct aes_context *context, OSSL_PARAM params[])
     for (OSSL_PARAM *param = params; param->key != NULL; param++) {
         enum aes_param id = aes_param_of(param);
 
-        if (id != AES_PARAM_TAG && is_known_here(context, id, param)) {
-            if (!answer_here(context, id, param))
-                return 0;
-        } else {
-            if (!add_question(context, &script, id, param))
-                return 0;
-            asked[script.param_count - 1] = param;
-        }
+        if (id == AES_PARAM_UNKNOWN)
+            continue;
+        if (!add_question(context, &script, id, param))
+            return 0;
+        asked[script.param_count - 1] = param;
     }
     aes_script_add(&script, (struct aes_step){.op = AES_OP_GET}, NULL, 0);
     if (!aes_cross(context, &script, &answer))
@@ -184,12 +180,7 @@ static int ask_guest(struct aes_context *context, OSSL_PARAM params[])
 
 int aes_get_params(void *cctx, OSSL_PARAM params[])
 {
-    enum aes_param id;
-
     if (params == NULL || params[0].key == NULL)
         return 1;
-    id = aes_param_of(params);
-    if (params[1].key == NULL && is_known_here(cctx, id, params))
-        return answer_here(cctx, id, params);
-    return ask_guest(cctx, params);
+    return (params[1].key == NULL && answer_here(cctx, params)) || ask_guest(cctx, params);
 }

@@ -14,7 +14,8 @@
 struct setup {
     struct aes_context *context;
     bool restarts, encrypting;
-    struct aes_bounds proposed; /* if OpenSSL accepts it all */
+    struct aes_bounds proposed;          /* if OpenSSL accepts it all */
+    unsigned __int128 proposed_iv_sizes; /* a bit for each; one call can give GCM several */
     struct virtine_stream multiblock;
     unsigned char *tls_aad; /* the application's, which a stitched cipher amends */
     unsigned tls_aad_index;
@@ -27,6 +28,7 @@ static void start(struct setup *setup, struct aes_context *context)
     setup->restarts = false;
     setup->encrypting = context->encrypting;
     setup->proposed = context->bounds;
+    setup->proposed_iv_sizes = 0;
     setup->multiblock = (struct virtine_stream){.overlap = true};
     setup->tls_aad = NULL;
     aes_script_start(&setup->script);
@@ -53,6 +55,15 @@ static bool peek(const OSSL_PARAM *param, size_t *number)
     return read;
 }
 
+/* OpenSSL refuses any other size. */
+static void propose_iv_size(struct setup *setup, size_t size)
+{
+    if (size == 0 || size > AES_MOST_PARAM_BYTES)
+        return;
+    setup->proposed.iv_size = size;
+    setup->proposed_iv_sizes |= (unsigned __int128)1 << (size - 1);
+}
+
 static void propose(struct setup *setup, enum aes_param id, const OSSL_PARAM *param)
 {
     enum aes_family family = aes_family_of(setup->context);
@@ -60,7 +71,7 @@ static void propose(struct setup *setup, enum aes_param id, const OSSL_PARAM *pa
     size_t number;
 
     if (id == AES_PARAM_IVLEN && has_variable_iv(family) && peek(param, &number))
-        setup->proposed.iv_size = number;
+        propose_iv_size(setup, number);
     else if (id == AES_PARAM_PADDING && generic && peek(param, &number))
         setup->proposed.pads = number != 0;
     else if (id == AES_PARAM_USE_BITS && generic && peek(param, &number))
@@ -86,7 +97,7 @@ static size_t payload_size(const struct setup *setup, enum aes_param id, const O
         param->data_type == OSSL_PARAM_OCTET_PTR || param->data_type == OSSL_PARAM_UTF8_PTR)
         return 0;
     if (id == AES_PARAM_TLS_IV_FIXED && param->data_size == SIZE_MAX)
-        return aes_family_of(setup->context) == AES_GCM ? setup->context->bounds.iv_size : 0;
+        return aes_family_of(setup->context) == AES_GCM ? setup->proposed.iv_size : 0;
     if (id == AES_PARAM_MULTI_AAD) /* its size is that of the records, not its own */
         return param->data_size >= TLS_AAD_SIZE ? TLS_AAD_SIZE : 0;
     if (param->data_type == OSSL_PARAM_UTF8_STRING)
@@ -94,25 +105,25 @@ static size_t payload_size(const struct setup *setup, enum aes_param id, const O
     return param->data_size <= AES_MOST_PARAM_BYTES ? param->data_size : 0;
 }
 
-/* OpenSSL would write outside its context with these. */
+/* OpenSSL would write outside its context with these IVs, and we have no room for such a MAC. */
 static bool is_too_long(const struct setup *setup, enum aes_param id, const OSSL_PARAM *param)
 {
     const struct aes_context *context = setup->context;
 
     if (id == AES_PARAM_TLS_MAC_SIZE)
-        return setup->proposed.tls_mac_size > EVP_MAX_MD_SIZE;
+        return setup->proposed.tls_mac_size > AES_MOST_PARAM_BYTES;
     if (aes_family_of(context) != AES_GCM || param->data_type != OSSL_PARAM_OCTET_STRING)
         return false;
     if (id == AES_PARAM_TLS_IV_INV)
-        return param->data_size > context->bounds.iv_size;
+        return param->data_size > setup->proposed.iv_size;
     return id == AES_PARAM_TLS_IV_FIXED && param->data_size != SIZE_MAX &&
-           param->data_size > (setup->encrypting ? context->bounds.iv_size : AES_MOST_PARAM_BYTES);
+           param->data_size > (setup->encrypting ? setup->proposed.iv_size : AES_MOST_PARAM_BYTES);
 }
 
 /* The data of these does not travel in the script. */
 static void attach_stitched(struct setup *setup, enum aes_param id, const OSSL_PARAM *param)
 {
-    if (id == AES_PARAM_MAC_KEY && setup->script.mac_key == NULL) {
+    if (id == AES_PARAM_MAC_KEY) {
         setup->script.mac_key = param->data;
         setup->script.mac_key_size = param->data_size;
     } else if (id == AES_PARAM_MULTI_IN && param->data_size <= MOST_MULTIBLOCK_INPUT) {
@@ -122,8 +133,7 @@ static void attach_stitched(struct setup *setup, enum aes_param id, const OSSL_P
         setup->multiblock.out = param->data;
         setup->multiblock.out_capacity = setup->context->multiblock_size;
         setup->script.data = &setup->multiblock;
-    } else if (id == AES_PARAM_TLS_AAD && param->data_size == TLS_AAD_SIZE &&
-               setup->tls_aad == NULL) {
+    } else if (id == AES_PARAM_TLS_AAD && param->data_size == TLS_AAD_SIZE) {
         setup->tls_aad = param->data;
         setup->tls_aad_index = setup->script.param_count;
     }
@@ -132,6 +142,7 @@ static void attach_stitched(struct setup *setup, enum aes_param id, const OSSL_P
 static bool add_params(struct setup *setup, const OSSL_PARAM *params)
 {
     const struct aes_context *context = setup->context;
+    bool seen[AES_PARAM_UNKNOWN + 1] = {false};
 
     for (const OSSL_PARAM *param = params; param != NULL && param->key != NULL; param++) {
         enum aes_param id = aes_param_of(param);
@@ -142,9 +153,12 @@ static bool add_params(struct setup *setup, const OSSL_PARAM *params)
             .size = param->data_size,
         };
 
-        /* That there are parameters at all matters to SIV, so the first always goes. */
-        if (id == AES_PARAM_UNKNOWN && param != params)
+        /* That there are parameters at all matters to SIV, so the first always goes. Only GCM looks
+         * at a repeated one. */
+        if (param != params &&
+            (id == AES_PARAM_UNKNOWN || (aes_family_of(context) != AES_GCM && seen[id])))
             continue;
+        seen[id] = true;
         propose(setup, id, param);
         if (is_too_long(setup, id, param))
             return provider_raise(context->provider,
@@ -162,14 +176,18 @@ static bool add_params(struct setup *setup, const OSSL_PARAM *params)
 
 /* A call that fails may have taken effect in part. The guest may say which, but can only choose
  * between what the application had and what it asked for. */
-static void settle_bounds(struct aes_bounds *bounds, const struct aes_bounds *proposed,
-                          const struct aes_reply *reply)
+static void settle_bounds(const struct setup *setup, const struct aes_reply *reply)
 {
+    struct aes_bounds *bounds = &setup->context->bounds;
+    const struct aes_bounds *proposed = &setup->proposed;
     const struct aes_view *view = &reply->view;
     bool all = reply->succeeded != 0;
 
-    if ((all || view->iv_size == proposed->iv_size) && proposed->iv_size <= AES_MOST_PARAM_BYTES)
+    if (all)
         bounds->iv_size = proposed->iv_size;
+    else if (view->iv_size - 1U < AES_MOST_PARAM_BYTES &&
+             (setup->proposed_iv_sizes >> (view->iv_size - 1) & 1) != 0)
+        bounds->iv_size = view->iv_size;
     if (all || view->tls_mac_size == proposed->tls_mac_size)
         bounds->tls_mac_size = proposed->tls_mac_size;
     if (all || ((view->flags & AES_PADS) != 0) == proposed->pads)
@@ -201,10 +219,12 @@ static int cross(struct setup *setup)
         note_restart(setup);
     if (setup->script.param_count > 0)
         context->given_tag_size = 0;
-    settle_bounds(&context->bounds, &setup->proposed, &answer.reply);
-    if (setup->tls_aad != NULL) /* the record's length */
+    settle_bounds(setup, &answer.reply);
+    if (setup->tls_aad != NULL && setup->encrypting) /* the record's length */
         memcpy(setup->tls_aad + TLS_AAD_SIZE - 2,
                answer.reply.results[setup->tls_aad_index].data + TLS_AAD_SIZE - 2, 2);
+    if (answer.reply.succeeded && setup->script.data != NULL)
+        context->multiblock_written = records->out_size;
     /* libssl sends as many bytes as it was told to expect, whatever is in its buffer. */
     if (answer.reply.succeeded && records->out_size < records->out_capacity)
         memset((unsigned char *)records->out + records->out_size, 0,
@@ -226,7 +246,7 @@ static int init(struct aes_context *context, bool encrypt, const unsigned char *
 
     start(&setup, context);
     if (iv != NULL && (family == AES_GCM || family == AES_OCB))
-        setup.proposed.iv_size = iv_size;
+        propose_iv_size(&setup, iv_size);
     setup.encrypting = encrypt;
     if (!add_params(&setup, params))
         return 0;
