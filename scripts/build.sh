@@ -21,3 +21,16 @@ build() {
     fi
     ninja -C "$BUILD" "$@" >&2
 }
+
+# Builds what `meson install` needs, and none of the tests and benchmarks.
+build_product() {
+    local targets
+    build build.ninja
+    targets=$(meson introspect "$BUILD" --targets | /usr/bin/python3 -c '
+import json, os, sys
+for target in json.load(sys.stdin):
+    if target["installed"]:
+        print(os.path.relpath(target["filename"][0], sys.argv[1]))' "$BUILD")
+    mapfile -t targets <<<"$targets"
+    build "${targets[@]}"
+}

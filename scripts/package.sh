@@ -11,7 +11,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/source"
 cp -r "$ROOT"/{debian,docs,README.md} "$work/source"
-ln -s "$ROOT/dev" "$BUILD" "$work/source"
+ln -s "$BUILD" "$work/source"
 
 version=$(dpkg-parsechangelog --file "$ROOT/debian/changelog" --show-field Version)
 [[ $("$BUILD/cli/virtinectl" --version) == "virtinectl $version "* ]] ||
