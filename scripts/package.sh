@@ -10,7 +10,7 @@ PACKAGES=$BUILD/packages
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/source"
-cp -r "$ROOT"/{debian,docs,README.md} "$work/source"
+cp -r "$ROOT"/{debian,docs} "$work/source"
 ln -s "$BUILD" "$work/source"
 
 version=$(dpkg-parsechangelog --file "$ROOT/debian/changelog" --show-field Version)
