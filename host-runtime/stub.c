@@ -8,6 +8,7 @@
 
 #include "error.h"
 #include "globals.h"
+#include "slot.h"
 
 struct virtine_stub_pool {
     const struct virtine_config *config;
@@ -44,9 +45,12 @@ static void report(const struct virtine_function *function, void (*stub)(void),
                    const struct virtine_error *error)
 {
     if (current_attempt == NULL || current_attempt->function != stub) {
+        /* The message for a guest's own fault starts with the name already. */
+        bool named = function == NULL || vt_is_guests_fault(error->status);
+
         fflush(stdout);
-        fprintf(stderr, "%s: virtine %s failed: %s\n", program_invocation_short_name,
-                function != NULL ? function->name : "call", error->message);
+        fprintf(stderr, "%s: a virtine failed: %s%s%s\n", program_invocation_short_name,
+                named ? "" : function->name, named ? "" : ": ", error->message);
         abort();
     }
     if (current_attempt->error->status == VIRTINE_OK)

@@ -172,6 +172,19 @@ static void dropHostCode(Module &module, const Reach &reach)
         value->eraseFromParent();
 }
 
+// A guest has nowhere to write a profile.
+static void dropProfiling(Module &module)
+{
+    for (Function &function : module) {
+        function.removeFnAttr("instrument-function-entry-inlined");
+        function.removeFnAttr("fentry-call");
+        if (!function.getName().starts_with("llvm.instrprof."))
+            continue;
+        for (User *call : make_early_inc_range(function.users()))
+            cast<Instruction>(call)->eraseFromParent();
+    }
+}
+
 // For virtine-cc to explain the symbols that the linker then fails to find.
 static json::Object chainsToExternals(const Reach &reach)
 {
@@ -193,8 +206,10 @@ void linkProgram(Module &module, bool guestOnly, bool keepDebugInfo, StringRef f
     if (setup != nullptr)
         roots.push_back(setup);
     checkDeclaredVirtines(module, thunks);
-    if (!guestOnly)
+    if (!guestOnly) {
         dropGlibcInlines(module);
+        dropProfiling(module);
+    }
 
     Reach reach(roots);
     json::Object manifest{{"chains", chainsToExternals(reach)}};

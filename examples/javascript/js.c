@@ -28,8 +28,10 @@ virtine_setup static void start(void)
         virtine_abort("no memory for the engine");
 }
 
-virtine_config(limits) virtine_returns_string(65536) static char *
-evaluate(const char *script, int *threw virtine_out(sizeof *threw))
+static char *evaluate(const char *script, int *threw virtine_out(sizeof *threw))
+    virtine_config(limits) virtine_returns_string(65536);
+
+static char *evaluate(const char *script, int *threw)
 {
     return (char *)engine_run(engine, script, threw);
 }

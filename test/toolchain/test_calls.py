@@ -78,7 +78,7 @@ def test_a_failed_call_stops_the_program_with_the_cause(shop, body, flags, cause
     shop.cc(*flags.split(), "risky.c", "-o", "program")
     result = shop.run("./program", check=False)
     assert (result.returncode, result.stdout) == (-signal.SIGABRT, "before")
-    assert re.match(rf"program: virtine risky failed: .*{cause}", result.stderr)
+    assert re.match(rf"program: a virtine failed: risky: .*{cause}", result.stderr)
 
 
 def test_a_checked_call_does_not_hide_another_functions_failure(shop):
@@ -88,7 +88,7 @@ def test_a_checked_call_does_not_hide_another_functions_failure(shop):
         "int main(void) { struct virtine_error e; return virtine_try_void(&e, good, bad()); }",
     )
     shop.cc("other.c", "-o", "other")
-    assert "virtine bad failed" in shop.run("./other", check=False).stderr
+    assert "a virtine failed: bad: " in shop.run("./other", check=False).stderr
 
 
 def random_length(chance, depth=0):

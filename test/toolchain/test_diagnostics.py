@@ -89,7 +89,7 @@ def test_a_parameters_keyword_is_refused_on_a_local(shop):
 
 def test_any_text_as_a_length_is_accepted_or_diagnosed(shop):
     chance = random.Random(7)
-    tokens = "n p 0 1 0x 09 1e9 sizeof struct int unsigned + - * / [0] [ . é".split()
+    tokens = [*"np01+-*/[.é", "0x", "09", "1e9", "sizeof", "struct", "int", "unsigned", "[0]"]
 
     def nonsense(depth=0):
         return " ".join(

@@ -1,6 +1,7 @@
 """virtine-cc in the place of cc, and its modes for guest-only code."""
 
 import re
+import sys
 
 import pytest
 
@@ -63,6 +64,24 @@ def test_partial_links_assembly_and_response_files(project):
     project.write("options", '"two parts.o" leaf.s -x c - -o "a \\"b\\" $c"')
     project.cc("@options", input=FILES["main.c"])
     assert project.run('./a "b" $c').stdout == ISOLATED
+
+
+def test_a_shared_library_serves_any_program_and_may_be_unloaded(project):
+    project.cc("-shared", "-fPIC", "api.c", "helper.c", "leaf.c", "-o", "api.so")
+    script = (
+        "import ctypes, _ctypes, time; api = ctypes.CDLL('./api.so');"
+        "print(api.twice(b'A', 1), api.twice(b'A', 1)); _ctypes.dlclose(api._handle);"
+        "time.sleep(0.3)"
+    )
+    assert project.run(sys.executable, "-c", script).stdout == "1076 1076\n"
+
+
+@pytest.mark.parametrize(
+    "flags", ["-fsanitize=address -O1", "--coverage", "-fprofile-instr-generate", "-pg"]
+)
+def test_instrumentation_stays_on_the_host(project, flags):
+    project.cc(*flags.split(), "main.c", "api.c", "helper.c", "leaf.c")
+    assert project.run("./a.out").stdout == ISOLATED
 
 
 def test_a_program_without_virtines_gains_nothing(shop):

@@ -38,7 +38,9 @@ def read_manifest(folder: str) -> Manifest:
     """The pass does not run, and writes nothing, if the link holds no bitcode."""
     path = Path(folder, "manifest.json")
     manifest: Manifest = {"entries": [], "globals": [], "chains": {}}
-    return json.loads(path.read_bytes()) if path.exists() else manifest
+    if path.exists():
+        manifest = json.loads(path.read_bytes())
+    return manifest
 
 
 def run_lld(toolchain: Toolchain, arguments: list[str], environment: dict[str, str]) -> None:

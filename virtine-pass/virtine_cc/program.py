@@ -77,7 +77,10 @@ def link_program(toolchain: Toolchain, link: list[str], folder: str) -> None:
         if any(has_virtines for has_virtines, _ in records):
             virtines = build_virtines(toolchain, [module for _, module in records], folder)
             if virtines is not None:
-                messages = run_for_messages(with_inputs(link, [virtines, toolchain.host_runtime]))
+                # The runtime's threads would outlive the code of a library that was unloaded.
+                pinned = ["-z", "nodelete"] if "-shared" in link else []
+                inputs = [*pinned, virtines, toolchain.host_runtime]
+                messages = run_for_messages(with_inputs(link, inputs))
                 take_bitcode(output, folder)
     except BaseException:
         remove_output(output)
