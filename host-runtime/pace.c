@@ -7,6 +7,8 @@
 /* A steady load may pause for a few scheduler slices, and poll again at once. */
 #define MOST_LEAD_US 24000
 
+#define LEAST_PATIENCE_US 500
+
 #define FIRST_BACKOFF_US 1000
 #define LAST_BACKOFF_US 500000
 
@@ -30,6 +32,17 @@ bool vt_pace_wants_polling(const struct vt_pace *pace)
 
     return load(&pace->horizon) > now + vt_microseconds(pace, LEAD_TO_START_US) &&
            load(&pace->backoff_end) < now;
+}
+
+/* A steady load earns up to 2.5 ms, which outlasts another program's slice on the caller's core, or
+ * a signature between two records. */
+uint64_t vt_pace_patience(const struct vt_pace *pace)
+{
+    uint64_t horizon = load(&pace->horizon);
+    uint64_t threshold = vt_now() + vt_microseconds(pace, LEAD_TO_START_US);
+
+    return vt_microseconds(pace, LEAST_PATIENCE_US) +
+           (horizon > threshold ? (horizon - threshold) / 8 : 0);
 }
 
 void vt_pace_core_was_busy(struct vt_pace *pace)

@@ -33,6 +33,9 @@ bool vt_pace_note(struct vt_pace *pace, uint64_t start, uint64_t calls, uint64_t
 
 bool vt_pace_wants_polling(const struct vt_pace *pace);
 
+/* How long a guest polls in vain before it parks. */
+uint64_t vt_pace_patience(const struct vt_pace *pace);
+
 /* A poller had to share its core, or had one to itself for a whole turn. */
 void vt_pace_core_was_busy(struct vt_pace *pace);
 void vt_pace_core_was_free(struct vt_pace *pace);

@@ -5,7 +5,6 @@
 #include "pool.h"
 #include "restore.h"
 
-#define PATIENCE_US 500
 #define TURN_US 9500
 #define CHANGE_OF_TURN_US 100
 
@@ -69,7 +68,7 @@ static void begin_turn(struct vt_poller *poller)
     poller->ending = poller->carry_on = false;
     poller->calls = poller->busy = 0;
     poller->turn_start = vt_now();
-    poller->slot.vm->window->patience = microseconds(poller, PATIENCE_US);
+    poller->slot.vm->window->patience = vt_pace_patience(&poller->pool->pace);
     poller->state = COMING;
     vt_keeper_watch(&poller->pool->keeper, &poller->slot, poller->thread, VT_WINDOW_SIZE);
     give_order(poller, RUN);
