@@ -28,7 +28,7 @@ SECTIONS: dict[str, Callable[[Report], None]] = {
     "threads": sweep.threads,
     "commands": sweep.commands,
     "chart": chart.draw,
-    **others.SECTIONS,
+    "paper": others.paper,
 }
 
 

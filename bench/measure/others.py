@@ -1,7 +1,11 @@
 """Benchmarks that are programs of their own, and print their own tables."""
 
-from collections.abc import Callable
+import support
 
+from .machine import output_of
 from .report import Report
 
-SECTIONS: dict[str, Callable[[Report], None]] = {}
+
+def paper(report: Report) -> None:
+    """the experiments of the paper that introduced virtines"""
+    report.text(output_of(support.SOURCE / "bench/paper/run.sh", support.BUILD, timeout=600))
