@@ -8,6 +8,7 @@ provider_sources = files(
   'aes/query.c',
   'aes/script.c',
   'aes/setup.c',
+  'aes/skey.c',
   'errors.c',
   'keys/cipher.c',
   'keys/decoder.c',

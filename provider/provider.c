@@ -88,6 +88,8 @@ static const OSSL_ALGORITHM *query_operation(void *argument, int operation, int 
     switch (operation) {
     case OSSL_OP_CIPHER:
         return aes_algorithms();
+    case AES_KEY_OBJECT_OPERATION:
+        return aes_key_object_algorithms();
     case OSSL_OP_RAND:
         return random_algorithms(provider);
     default:
