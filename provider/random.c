@@ -4,10 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/provider.h>
 
 #define MOST_FUNCTIONS 32
+#define MOST_PARAMS 32
 
 enum generator {
     DRBG,
@@ -43,6 +45,26 @@ static void *new_seed(void *provider, void *parent, const OSSL_DISPATCH *parent_
     return new_context(SEED, provider, parent, parent_calls);
 }
 
+/* The same for every instance, since all use one libcrypto. */
+static OSSL_FUNC_rand_instantiate_fn *_Atomic instantiate_source;
+
+/* OpenSSL 4.0 tells a generator to take its cipher from the provider that offers it, by name. The
+ * source's library context does not have this one. */
+static int instantiate_drbg(void *drbg, unsigned strength, int prediction_resistance,
+                            const unsigned char *personal, size_t personal_size,
+                            const OSSL_PARAM params[])
+{
+    OSSL_PARAM kept[MOST_PARAMS + 1] = {0};
+
+    for (size_t count = 0; params != NULL && params->key != NULL; params++) {
+        if (count == MOST_PARAMS)
+            return 0;
+        if (strcmp(params->key, OSSL_PROV_PARAM_CORE_PROV_NAME) != 0)
+            kept[count++] = *params;
+    }
+    return instantiate_source(drbg, strength, prediction_resistance, personal, personal_size, kept);
+}
+
 static bool borrow(struct stand_in_random *random, enum generator generator, const char *name,
                    OSSL_FUNC_rand_newctx_fn *ours)
 {
@@ -63,6 +85,9 @@ static bool borrow(struct stand_in_random *random, enum generator generator, con
         if (functions[i].function_id == OSSL_FUNC_RAND_NEWCTX) {
             random->new_context[generator] = OSSL_FUNC_rand_newctx(&functions[i]);
             functions[i].function = (void (*)(void))ours;
+        } else if (functions[i].function_id == OSSL_FUNC_RAND_INSTANTIATE && generator == DRBG) {
+            instantiate_source = OSSL_FUNC_rand_instantiate(&functions[i]);
+            functions[i].function = (void (*)(void))instantiate_drbg;
         }
     }
     random->algorithms[generator] = (OSSL_ALGORITHM){name, PROVIDER_PROPERTIES, functions, NULL};
