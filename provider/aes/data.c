@@ -1,5 +1,7 @@
 /* The calls that take data: update, final and cipher. */
 #include <openssl/crypto.h>
+#include <openssl/err.h>
+#include <openssl/proverr.h>
 
 #include "script.h"
 
@@ -278,6 +280,9 @@ static bool defer_gcm(struct aes_context *context, const struct call *call, int 
 
 static bool is_within_limits(const struct aes_context *context, const struct call *call)
 {
+    if (aes_family_of(context) == AES_XTS && call->size > MOST_AT_ONCE) /* its own limit is lower */
+        return provider_raise(context->provider,
+                              ERR_PACK(ERR_LIB_PROV, 0, PROV_R_XTS_DATA_UNIT_IS_TOO_LARGE), NULL);
     if (call->in != NULL && in_bytes(context, call->size) > MOST_AT_ONCE)
         return provider_raise(context->provider, REASON_BEYOND_LIMIT,
                               "this mode takes its message at once, and the limit is 256 MiB");

@@ -55,8 +55,12 @@ static bool answer_here(const struct aes_context *context, OSSL_PARAM *param)
 {
     enum aes_param id = aes_param_of(param);
 
+    /* DTLS asks every cipher for a MAC, though only the generic ones keep it. */
+    if (id == AES_PARAM_UNKNOWN ||
+        (id == AES_PARAM_TLS_MAC && aes_family_of(context) >= AES_STITCHED))
+        return true;
     if (param->data == NULL)
-        return id == AES_PARAM_UNKNOWN;
+        return false;
     if (is_length(id) && param->data_type == OSSL_PARAM_UNSIGNED_INTEGER && param->data_size > 0)
         return !has_length(aes_family_of(context), id) ||
                OSSL_PARAM_set_size_t(param, most_for(context, id));
@@ -67,7 +71,7 @@ static bool answer_here(const struct aes_context *context, OSSL_PARAM *param)
         param->return_size = param->data_size;
         return true;
     }
-    return id == AES_PARAM_UNKNOWN;
+    return false;
 }
 
 /* The guest gets a buffer of the same type and size. Nothing of the application's goes with it. */
