@@ -140,8 +140,8 @@ static size_t written_to(const struct session *session, unsigned index, enum aes
                    ? param->data_size
                    : 0;
     if (param->return_size != OSSL_PARAM_UNMODIFIED) {
-        if (param->data_type == OSSL_PARAM_OCTET_PTR)
-            return *(void **)param->data != NULL ? param->return_size : 0;
+        if (param->data_type == OSSL_PARAM_OCTET_PTR) /* 0 stands for NULL */
+            return *(void **)param->data != NULL ? param->return_size + !param->return_size : 0;
         if (param->return_size == 0 || param->return_size > param->data_size)
             return 0;
         return param->return_size + (param->data_type == OSSL_PARAM_UTF8_STRING &&
