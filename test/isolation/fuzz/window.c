@@ -95,7 +95,7 @@ static bool cross(struct input *input, struct call *call, struct virtine_error *
     const struct virtine_window *header = (struct virtine_window *)call->window.bytes;
     size_t piece = 64 + take_below(input, 2 * MOST_SIZE);
 
-    vt_transfer_begin(&call->transfer, &call->window, STAMP, piece);
+    require(vt_transfer_begin(&call->transfer, &call->window, STAMP, piece, error));
     for (unsigned i = 0; i < call->count; i++) {
         if (call->args[i].data == &call->streams[i])
             call->seen[i] = (void *)(call->window.bytes + (header->args[i] - VIRTINE_WINDOW));
