@@ -52,7 +52,9 @@ _start:
 
 .Lclear_registers:
     movl %r12d, %eax
-    xorl %edx, %edx
+    .irp name, edx, r8d, r9d, r10d, r11d
+    xorl %\name, %\name
+    .endr
     xrstor64 initial_registers(%rip)
 .Lnext_call:
     movl $REQUEST, %edi
