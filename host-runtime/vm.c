@@ -151,11 +151,14 @@ bool vt_vm_resume(struct vt_vm *vm, struct virtine_error *error)
     return vt_vm_run(vm, error);
 }
 
-/* Takes the guest's code away. KVM interrupts the vCPU to do so, with no signal. */
+/* Takes the guest's code away. KVM interrupts the vCPU to do so, with no signal, and raises an
+ * exception in it. The handler is gone too, so with VT-x and SVM that would repeat for ever, but
+ * the attempt to read the descriptor tables ends KVM_RUN with EFAULT. */
 void vt_vm_halt(struct vt_vm *vm)
 {
     struct kvm_userspace_memory_region none = {.slot = SHARED_SLOT};
 
+    (void)mprotect(vm->memory.system_page, VT_PAGE, PROT_NONE);
     if (vt_descriptor_is_ours(&vm->machine))
         vt_ioctl(&vm->machine, KVM_SET_USER_MEMORY_REGION, &none);
 }
