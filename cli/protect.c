@@ -94,9 +94,11 @@ static bool learn_fingerprint(struct reference *reference, const char *passphras
         OSSL_PARAM_END,
     };
     EVP_PKEY *never = NULL;
-    char *text;
+    char module[PATH_MAX], *text;
 
-    if (!OSSL_PROVIDER_load(NULL, "default") || !OSSL_PROVIDER_load(NULL, module_path())) {
+    snprintf(module, sizeof(module), "%s", module_path());
+    if (!OSSL_PROVIDER_set_default_search_path(NULL, dirname(module)) ||
+        !OSSL_PROVIDER_load(NULL, "default") || !OSSL_PROVIDER_load(NULL, PROVIDER_NAME)) {
         complain("cannot load %s: %s", module_path(), openssl_errors());
         return false;
     }

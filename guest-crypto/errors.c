@@ -58,8 +58,12 @@ int ERR_clear_last_mark(void)
 /* RSA's padding checks always raise an error, and then take it back without a branch. */
 void err_clear_last_constant_time(int clear)
 {
-    if (count > 0)
-        raised.codes[count - 1] &= constant_time_is_zero((unsigned)clear);
+    unsigned keep = constant_time_is_zero((unsigned)clear);
+
+    if (count > 0) {
+        raised.codes[count - 1] &= keep;
+        count -= ~keep & 1;
+    }
 }
 
 void ERR_add_error_data(int num, ...)

@@ -21,10 +21,8 @@ static const char *const causes[KEY_VERDICT_COUNT] = {
     [KEY_BAD_PEM] = "it is damaged: a PEM block is cut short or is not base64",
     [KEY_BAD_DER] = "it is damaged: the key does not decode",
     [KEY_INCONSISTENT] = "it is damaged: the parts of the key do not agree",
-    [KEY_UNSUPPORTED_TYPE] = "the key is not RSA of up to 16384 bits, ECDSA, Ed25519 or ML-DSA in "
-                             "one of OpenSSL's formats",
-    [KEY_UNSUPPORTED_ENCRYPTION] = "its encryption is not supported; encrypt it anew with "
-                                   "`openssl pkey -aes256`",
+    [KEY_UNSUPPORTED_TYPE] = "the key is not RSA of up to 16384 bits, ECDSA, Ed25519 or ML-DSA",
+    [KEY_UNSUPPORTED_ENCRYPTION] = "its encryption is not supported; use `openssl pkey -aes256`",
     [KEY_NEEDS_PASSPHRASE] = "it is encrypted, and no passphrase was given",
     [KEY_WRONG_PASSPHRASE] = "the passphrase is wrong, or the file is damaged",
 };
@@ -164,7 +162,7 @@ void key_load_file(struct load *load, OSSL_PASSPHRASE_CALLBACK *ask, void *argum
         fail(load, REASON_KEY_NOT_LOADED, "cannot open it: %m");
         return;
     }
-    halves = malloc(sizeof *halves);
+    halves = calloc(1, sizeof *halves);
     if (halves == NULL) {
         fail(load, REASON_NO_MEMORY, "%m");
     } else if (open_in_guest(load, descriptor, ask, argument, halves) &&

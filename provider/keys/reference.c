@@ -71,8 +71,10 @@ static const char *read_body(struct lines *lines, struct reference *reference)
         for (; *line != '\0'; line++) {
             if (strchr(BLANKS, *line) != NULL)
                 continue;
-            if (count == MOST_DIGITS)
+            if (count == MOST_DIGITS) {
+                skip_to(lines, "-----END ");
                 return "is damaged: it is too long";
+            }
             digits[count++] = (unsigned char)*line;
         }
     }
