@@ -20,6 +20,7 @@ bench_dep = declare_dependency(
 executable('round-trip', 'round_trip.c', dependencies: bench_dep)
 executable('image-size', 'image_size.c', aes_stubs, dependencies: libvirtine_dep)
 executable('lifecycle', 'lifecycle.c', dependencies: [bench_dep, dependency('libcrypto')])
+executable('keys', 'keys.c', dependencies: [bench_dep, dependency('libcrypto')])
 
 bench_evp = executable(
   'evp',

@@ -16,7 +16,7 @@ from pathlib import Path
 # The benchmark starts its servers with the tests' own harness.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
-from measure import chart, limits, machine, others, sweep, targets
+from measure import chart, keys, limits, machine, others, sweep, targets
 from measure.report import Report
 
 SECTIONS: dict[str, Callable[[Report], None]] = {
@@ -27,6 +27,7 @@ SECTIONS: dict[str, Callable[[Report], None]] = {
     "modes": sweep.modes,
     "threads": sweep.threads,
     "commands": sweep.commands,
+    "keys": keys.signing,
     "chart": chart.draw,
     "paper": others.paper,
 }

@@ -35,7 +35,7 @@ def nginx_name(file: str) -> str:
     return f"nginx, {size_name(len(FILES[file]))} replies"
 
 
-def _nginx_turn(nginx: Nginx, file: str) -> Turn:
+def nginx_turn(nginx: Nginx, file: str) -> Turn:
     (worker,) = nginx.workers()
     cpu = _cpu_ns(worker)
     load = nginx.finish_load(nginx.start_load(file, f"--connections={CONNECTIONS}", seconds=1))
@@ -57,7 +57,7 @@ def time_nginx(file: str, *, rounds: int) -> Contest:
             )
             for peer, setting in _settings().items()
         }
-        turns = {peer: partial(_nginx_turn, nginx, file) for peer, nginx in servers.items()}
+        turns = {peer: partial(nginx_turn, nginx, file) for peer, nginx in servers.items()}
         with virtines_process(rounds * size, servers[OURS].workers()):
             contest = hold(nginx_name(file), size, turns, rounds)
         for peer, nginx in servers.items():
