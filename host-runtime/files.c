@@ -51,14 +51,13 @@ static struct vt_files *make_table(const struct virtine_config *config,
     return files;
 }
 
-/* Returns the descriptor that the guest names, or -1, which every system call refuses. */
-static int reachable(const struct vt_files *files, int64_t fd)
+static bool is_reachable(const struct vt_files *files, int64_t fd)
 {
     for (unsigned i = 0; i < files->count; i++) {
-        if (files->table[i].fd == fd && fd >= 0)
-            return (int)fd;
+        if (files->table[i].fd == fd)
+            return true;
     }
-    return -1;
+    return false;
 }
 
 static int64_t reply_with(struct virtine_hypercall *call, const void *data, size_t size)
@@ -102,7 +101,7 @@ static int64_t serve_close(struct vt_files *files, int fd)
 {
     int64_t result = -EBADF;
 
-    for (unsigned i = files->count; fd >= 0 && i-- > 0;) {
+    for (unsigned i = files->count; i-- > 0;) {
         if (files->table[i].fd != fd)
             continue;
         result = files->table[i].given ? 0 : or_errno(close(fd));
@@ -217,6 +216,26 @@ static int64_t serve_time(struct virtine_hypercall *call)
     return reply_with(call, &now, sizeof now);
 }
 
+static int64_t serve_on_descriptor(struct vt_files *files, struct virtine_hypercall *call)
+{
+    int fd = (int)call->args[0];
+
+    if (fd < 0 || !is_reachable(files, call->args[0]))
+        return -EBADF;
+    switch (call->number) {
+    case VIRTINE_HC_READ:
+        return serve_read(fd, call);
+    case VIRTINE_HC_WRITE:
+        return serve_write(fd, call);
+    case VIRTINE_HC_CLOSE:
+        return serve_close(files, fd);
+    case VIRTINE_HC_SEEK:
+        return or_errno(lseek(fd, call->args[1], (int)call->args[2]));
+    default:
+        return serve_fstat(fd, call);
+    }
+}
+
 int64_t vt_files_serve(struct vt_files **files, const struct virtine_config *config,
                        const struct virtine_arg *args, unsigned count,
                        struct virtine_hypercall *call)
@@ -224,22 +243,17 @@ int64_t vt_files_serve(struct vt_files **files, const struct virtine_config *con
     if (*files == NULL && (*files = make_table(config, args, count)) == NULL)
         return -ENOMEM;
 
-    int fd = reachable(*files, call->args[0]);
     switch (call->number) {
     case VIRTINE_HC_READ:
-        return serve_read(fd, call);
     case VIRTINE_HC_WRITE:
-        return serve_write(fd, call);
+    case VIRTINE_HC_CLOSE:
+    case VIRTINE_HC_SEEK:
+    case VIRTINE_HC_FSTAT:
+        return serve_on_descriptor(*files, call);
     case VIRTINE_HC_OPEN:
         return serve_open(*files, config, call);
-    case VIRTINE_HC_CLOSE:
-        return serve_close(*files, fd);
-    case VIRTINE_HC_SEEK:
-        return or_errno(lseek(fd, call->args[1], (int)call->args[2]));
     case VIRTINE_HC_STAT:
         return serve_stat(config, call);
-    case VIRTINE_HC_FSTAT:
-        return serve_fstat(fd, call);
     case VIRTINE_HC_TIME:
         return serve_time(call);
     default:

@@ -43,7 +43,7 @@ static bool add_patch(struct packer *packer, struct virtine_patch patch, const c
 {
     size_t extent = virtine_patch_extent(patch.size);
 
-    if (packer->capacity - packer->size < extent) {
+    if (packer->bytes == NULL || packer->capacity - packer->size < extent) {
         size_t capacity = 2 * packer->capacity + extent + 256;
         char *grown = realloc(packer->bytes, capacity);
 

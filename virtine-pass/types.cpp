@@ -113,13 +113,11 @@ static void addRanges(std::vector<ByteRange> &ranges, const DIType *type, uint64
     const auto *composite = dyn_cast<DICompositeType>(underlying(type));
     uint64_t end = sizeOf(type) == 0 ? limit : at + sizeOf(type);
 
-    if (composite == nullptr) {
-        ranges.push_back({at, end});
-    } else if (composite->getTag() != DW_TAG_array_type) {
+    if (composite != nullptr && composite->getTag() != DW_TAG_array_type) {
         for (const DIDerivedType *member : members(composite))
             addRanges(ranges, member->getBaseType(), at + member->getOffsetInBits() / 8, limit);
-    } else if (uint64_t step = sizeOf(composite->getBaseType()); step > sizeof(void *)) {
-        for (; at < end; at += step)
+    } else if (composite != nullptr && sizeOf(composite->getBaseType()) > sizeof(void *)) {
+        for (uint64_t step = sizeOf(composite->getBaseType()); at < end; at += step)
             addRanges(ranges, composite->getBaseType(), at, at + step);
     } else if (at < end) {
         ranges.push_back({at, end});

@@ -24,6 +24,9 @@
 
 static const char expected[] = "RWFjaCBjYWxsIHJ1bnMgaW4gYSBuZXcgdmlydGluZS4g";
 
+/* Duktape seeds Math.random() from the clock. */
+static const struct virtine_config policy = {.hypercalls = VIRTINE_ALLOW(VIRTINE_HC_TIME)};
+
 static duk_context *snapshot_engine;
 
 virtine_setup static void start(void)
@@ -34,7 +37,7 @@ virtine_setup static void start(void)
     engine_run(snapshot_engine, ENCODER, &threw);
 }
 
-virtine virtine_returns_string(256) static char *evaluate(const char *script)
+virtine_config(policy) virtine_returns_string(256) static char *evaluate(const char *script)
 {
     int threw;
 

@@ -6,7 +6,7 @@
 
 #include "measure.h"
 
-static char padding[16 << 20] = {[sizeof padding - 1] = 42};
+static char padding[16 << 20] = {42};
 
 virtine static void empty(void)
 {
@@ -23,7 +23,7 @@ int main(void)
     double times[2];
 
     measure((operation *[]){run_bare, empty}, 2, times);
-    if (take(sizeof padding - 1) != 42 || padding[sizeof padding - 1] != 42)
+    if (take(0) != 42 || take(sizeof padding - 1) != 0 || padding[0] != 42)
         errx(1, "the padding is not the guest's own");
     print_row("empty call, 16 MiB image", times[1], times[1] / times[0], "KVM_RUN",
               "target: at most 2 x; paper: 2300 us");

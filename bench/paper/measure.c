@@ -6,11 +6,12 @@
 #include "timing.h"
 
 enum {
-    ROUNDS = 41,
+    ROUNDS = 301,
     MAX_OPERATIONS = 8
 };
 
-static const double turn_ns = 8e6;
+/* Short enough that most turns are not preempted. */
+static const double turn_ns = 5e5;
 
 void run_bare(void)
 {
@@ -23,22 +24,23 @@ void run_bare(void)
 
 static double time_batch(operation *work, unsigned long count)
 {
-    double start = wall_ns();
+    /* The first run boots or wakes a virtine, and warms the caches. */
+    work();
 
+    double start = wall_ns();
     for (unsigned long i = 0; i < count; i++)
         work();
     return (wall_ns() - start) / (double)count;
 }
 
-/* How many runs fill a turn. The first ones boot virtines and warm caches. */
+/* How many runs fill a turn. */
 static unsigned long batch_size(operation *work)
 {
-    unsigned long count = 1;
+    double times[9];
 
-    work();
-    while (time_batch(work, count) * (double)count < turn_ns)
-        count *= 2;
-    return count;
+    for (size_t i = 0; i < sizeof times / sizeof *times; i++)
+        times[i] = time_batch(work, 4);
+    return 1 + (unsigned long)(turn_ns / quantile(times, sizeof times / sizeof *times, 0.5));
 }
 
 void measure(operation *const operations[], size_t count, double times[])

@@ -20,7 +20,7 @@ static const struct virtine_config limits = {
 static duk_context *engine;
 
 /* The snapshot is taken after this. Every script finds the engine started and untouched, and no
- * one has to shut it down. */
+ * one has to shut it down. Math.random() therefore repeats from one script to the next. */
 virtine_setup static void start(void)
 {
     engine = engine_start();

@@ -70,6 +70,7 @@ static void integers_keep_their_width_and_sign(void **state)
 {
     __int128 huge = -((__int128)5 << 100) + 7;
 
+    (void)state;
     assert_int_equal(add_integers(-1, 255, -300, 65535, -70000, 4000000000, -5000000000, true, RED),
                      -1000004511);
     assert_true(same_bool(true) && !same_bool(false));
@@ -79,6 +80,7 @@ static void integers_keep_their_width_and_sign(void **state)
 
 static void floating_point_keeps_every_bit(void **state)
 {
+    (void)state;
     assert_true(same_float(0.1F) == 0.1F);
     assert_true(same_long_double(1 / 3.0L) == 1 / 3.0L);
     assert_true(same_complex(1.5 - 2 * I) == 1.5 - 2 * I);
@@ -93,6 +95,7 @@ static void structs_cross_by_value(void **state)
     struct floats floats = same_floats((struct floats){1, 2, 3});
     struct tiny tiny = same_tiny((struct tiny){'x', 'y', 'z'});
 
+    (void)state;
     assert_memory_equal(&tiny, "xyz", 3);
     assert_true(mixed.weight == 2.5 && mixed.count == -3);
     assert_true(floats.x == 1 && floats.y == 2 && floats.z == 3);
@@ -117,6 +120,7 @@ static void parameters_stay_matched_when_registers_run_out(void **state)
     struct large got = crowded((struct mixed){0, 1}, 2, 3, 4, (struct mixed){0, 5},
                                (struct mixed){0, 6}, (__int128)7 << 64, out, 4);
 
+    (void)state;
     for (int i = 0; i < 7; i++)
         assert_int_equal(got.values[i], i + 1);
     assert_string_equal(out, "****..");
@@ -130,12 +134,12 @@ virtine static long measure(const char *text, const char *other virtine_string, 
 
 virtine virtine_returns_string(2 * times) static char *laugh(int times, int extra)
 {
-    static char text[100];
+    char *text = times + extra < 0 ? NULL : calloc(100, 1);
 
     inside();
-    for (int i = 0; i < times + extra; i++)
+    for (int i = 0; text != NULL && i < times + extra; i++)
         strncat(text, "ha", 3);
-    return times + extra < 0 ? NULL : text;
+    return text;
 }
 
 static void strings_cross_both_ways(void **state)
@@ -143,6 +147,7 @@ static void strings_cross_both_ways(void **state)
     char *three = laugh(3, 0);
     char *none = laugh(0, 0);
 
+    (void)state;
     assert_int_equal(measure("four", "", 100), 104);
     assert_int_equal(measure(NULL, "", 0), -1);
     assert_string_equal(three, "hahaha");
@@ -182,6 +187,7 @@ static void buffers_go_only_in_their_own_direction(void **state)
     long out[] = {9, 9, 9, 9};
     struct mixed both[ROW] = {[ROW - 1] = {0.5, 7}};
 
+    (void)state;
     assert_int_equal(transform(key, in, out, both, 2), 0);
     assert_memory_equal(in, ((int[]){1, 2}), sizeof in);
     assert_memory_equal(out, ((long[]){101, 102, 0, 9}), sizeof out);
@@ -190,6 +196,7 @@ static void buffers_go_only_in_their_own_direction(void **state)
 
 static void null_buffers_stay_null(void **state)
 {
+    (void)state;
     assert_int_equal(transform(NULL, NULL, NULL, NULL, -5), -1);
 }
 
@@ -208,6 +215,7 @@ static void a_buffer_may_be_empty_or_large(void **state)
 {
     static char bytes[5 << 20];
 
+    (void)state;
     memset(bytes, 1, sizeof bytes);
     assert_int_equal(count_ones(bytes, 0, 1), 0);
     assert_int_equal(count_ones(bytes, 5, 1 << 20), sizeof bytes);
@@ -215,6 +223,7 @@ static void a_buffer_may_be_empty_or_large(void **state)
 
 static void negative_and_overflowing_lengths_fail(void **state)
 {
+    (void)state;
     expect_failure(VIRTINE_BAD_CALL, "", count_ones, "x", 1, -1);
     expect_failure(VIRTINE_BAD_CALL, "", count_ones, "x", SIZE_MAX, -1);
     expect_failure(VIRTINE_BAD_CALL, "", count_ones, "x", (size_t)1 << 32, 1L << 32);
@@ -231,6 +240,7 @@ static void a_stream_comes_back_at_the_guests_length(void **state)
     char out[] = "......";
     struct virtine_stream stream = {.in = "abcdef", .in_size = 6, .out = out, .out_capacity = 6};
 
+    (void)state;
     halve(&stream);
     assert_int_equal(stream.out_size, 3);
     assert_string_equal(out, "abc...");

@@ -60,6 +60,7 @@ virtine static int square(int i)
 
 static void setup_runs_once_in_the_guest_with_the_hosts_globals(void **state)
 {
+    (void)state;
     scale = 10;
     assert_int_equal(square(3), 90);
     assert_int_equal(square(3), 90);
@@ -69,6 +70,7 @@ static void setup_runs_once_in_the_guest_with_the_hosts_globals(void **state)
 
 static void the_hosts_later_change_wins_over_the_setups(void **state)
 {
+    (void)state;
     squares[3] = 5;
     assert_int_equal(square(3), 5);
     squares[3] = 0;
@@ -76,6 +78,7 @@ static void the_hosts_later_change_wins_over_the_setups(void **state)
 
 static void changes_reach_neither_the_host_nor_the_next_call(void **state)
 {
+    (void)state;
     counter = 41;
     assert_int_equal(bump(), 42);
     assert_int_equal(bump(), 42);
@@ -94,6 +97,7 @@ static void a_virtine_called_from_a_virtine_is_a_plain_call(void **state)
 {
     int (*volatile through_pointer)(void) = bump_twice;
 
+    (void)state;
     counter = 0;
     assert_int_equal(through_pointer(), 1102);
 }
@@ -105,6 +109,7 @@ virtine static int call_back(void)
 
 static void a_global_reached_through_the_setups_pointer_is_copied(void **state)
 {
+    (void)state;
     read_late = 8;
     assert_int_equal(call_back(), 8);
 }
@@ -117,6 +122,7 @@ virtine static int follow(int i)
 
 static void pointers_lead_to_the_guests_own_copies(void **state)
 {
+    (void)state;
     counter = 1000;
     settings[1].before = 20000;
     settings[1].after = 30;
@@ -132,6 +138,7 @@ static void a_changed_pointer_fails_the_call(void **state)
 {
     const char *label = settings[1].label;
 
+    (void)state;
     settings[1].label = "other";
     expect_failure(VIRTINE_BAD_CALL, "'settings'", follow, 0);
     assert_int_equal(square(1), 10);
@@ -147,6 +154,7 @@ virtine static int times_constructed(void)
 
 static void constructors_run_only_on_the_host(void **state)
 {
+    (void)state;
     assert_int_equal(times_constructed(), 1);
 }
 
@@ -169,6 +177,7 @@ static void threads_may_race_to_the_first_call(void **state)
     pthread_t threads[6];
     long sums[6] = {0};
 
+    (void)state;
     for (int i = 0; i < 6; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, negate_many, &sums[i]), 0);
     for (int i = 0; i < 6; i++) {
@@ -181,6 +190,7 @@ static void a_forked_child_may_call(void **state)
 {
     int status;
 
+    (void)state;
     counter = 6;
     if (fork() == 0)
         _exit(bump());

@@ -1,5 +1,5 @@
 /* Prints what the C library does. A virtine must print the same as glibc does natively. */
-/* NOLINTBEGIN(cert-err34-c): the conversions are what is being tested */
+/* NOLINTBEGIN(cert-err34-c,clang-analyzer-unix.*): odd uses are what is being tested */
 #include <arpa/inet.h>
 #include <complex.h>
 #include <ctype.h>
@@ -161,7 +161,7 @@ virtine_permissive static void show_all(time_t host_time)
     show_files();
     show_time(host_time);
     show_jumps();
-    fprintf(stderr, "read %s", fgets(line, sizeof line + zero, stdin));
+    fprintf(stderr, "read %s", fgets(line, (int)sizeof line + zero, stdin));
     printf("no newline");
 }
 
@@ -172,4 +172,4 @@ int main(void)
     puts(", after");
     return 0;
 }
-/* NOLINTEND(cert-err34-c) */
+/* NOLINTEND(cert-err34-c,clang-analyzer-unix.*) */

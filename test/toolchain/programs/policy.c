@@ -37,6 +37,7 @@ virtine_config(brief) static int suffer(enum mishap mishap)
 
 static void each_failure_names_its_cause(void **state)
 {
+    (void)state;
     expect_failure(VIRTINE_FAULT, "in suffer()", suffer, NULL_POINTER);
     expect_failure(VIRTINE_ABORTED, "mishap != ASSERTION", suffer, ASSERTION);
     expect_failure(VIRTINE_ABORTED, "exit(3)", suffer, EXIT);
@@ -49,6 +50,7 @@ static void a_checked_call_sets_its_result_only_on_success(void **state)
     struct virtine_error error;
     int result = -1;
 
+    (void)state;
     assert_false(virtine_try(&error, &result, suffer, NULL_POINTER));
     assert_int_equal(result, -1);
     assert_true(virtine_try(&error, &result, suffer, NONE));
@@ -66,6 +68,7 @@ virtine_config(brief) static bool can_allocate(size_t size)
 
 static void the_heap_has_the_configured_size(void **state)
 {
+    (void)state;
     assert_true(can_allocate(900 << 10));
     assert_false(can_allocate(1 << 20));
 }
@@ -87,6 +90,7 @@ static void the_programs_handler_serves_only_what_the_mask_allows(void **state)
 {
     static int factor = 7;
 
+    (void)state;
     with_handler.user = &factor;
     assert_int_equal(ask(VIRTINE_HC_USER), 42);
     expect_failure(VIRTINE_DENIED, "", ask, VIRTINE_HC_USER + 1);
@@ -104,6 +108,7 @@ static void a_guest_reaches_only_the_descriptors_of_its_own_call(void **state)
 {
     int pair[2];
 
+    (void)state;
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, pair), 0);
     assert_int_equal(write_to(pair[0], pair[0], false), 0);
     assert_int_equal(write_to(pair[1], pair[0], false), EBADF);
@@ -129,6 +134,7 @@ virtine_config(reader) static int open_inner(const char *path, int flags, int ti
 
 static void open_reaches_only_regular_files_below_the_folder(void **state)
 {
+    (void)state;
     assert_int_equal(mkdir("inner", 0700) | mkfifo("inner/fifo", 0600) |
                          close(creat("outer", 0600)) | close(creat("inner/file", 0600)) |
                          symlink("../outer", "inner/out") | symlink("file", "inner/in"),
@@ -149,6 +155,7 @@ static void open_reaches_only_regular_files_below_the_folder(void **state)
 
 static void files_are_read_only_unless_the_config_says_otherwise(void **state)
 {
+    (void)state;
     assert_int_equal(open_inner("file", O_WRONLY, 1), -EROFS);
     assert_int_equal(open_inner("file", O_RDONLY | O_TRUNC, 1), -EROFS);
     assert_int_equal(open_inner("new", O_RDONLY | O_CREAT, 1), -EROFS);
@@ -158,6 +165,7 @@ static void what_a_guest_opens_is_bounded_and_closed_for_it(void **state)
 {
     int last = open_inner("file", O_RDONLY, 64);
 
+    (void)state;
     assert_true(last >= 0);
     assert_int_equal(fcntl(last, F_GETFD), -1);
     assert_int_equal(open_inner("file", O_RDONLY, 65), -EMFILE);
@@ -176,6 +184,7 @@ static void long_reads_and_writes_are_whole(void **state)
     static char bytes[200000];
     int fd = open("long", O_RDWR | O_CREAT, 0600);
 
+    (void)state;
     for (size_t i = 0; i < sizeof bytes; i++)
         bytes[i] = (char)(i % 101);
     assert_int_equal(round_trip(fd, bytes, sizeof bytes), sizeof bytes - 1);
