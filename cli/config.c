@@ -45,10 +45,14 @@ void config_free(struct config *config)
     free(config->path);
 }
 
+STACK_OF(CONF_VALUE) *config_entries(const struct config *config, const char *section)
+{
+    return section && config->path ? NCONF_get_section(config->values, section) : NULL;
+}
+
 const char *config_value(const struct config *config, const char *section, const char *key)
 {
-    STACK_OF(CONF_VALUE) *entries =
-        section && config->path ? NCONF_get_section(config->values, section) : NULL;
+    STACK_OF(CONF_VALUE) *entries = config_entries(config, section);
 
     for (int i = 0; i < sk_CONF_VALUE_num(entries); i++) {
         const CONF_VALUE *entry = sk_CONF_VALUE_value(entries, i);
@@ -67,4 +71,17 @@ const char *config_module_section(const struct config *config, const char *modul
 const char *config_provider_section(const struct config *config, const char *provider)
 {
     return config_value(config, config_module_section(config, "providers"), provider);
+}
+
+bool config_is_setting(const char *key)
+{
+    static const char *const keys[] = {
+        "crossing", "poll_cpus", "exempt_programs", "activate", "identity", "module", "soft_load",
+    };
+
+    for (size_t i = 0; i < COUNT(keys); i++) {
+        if (strcasecmp(key, keys[i]) == 0)
+            return true;
+    }
+    return false;
 }

@@ -16,6 +16,9 @@ struct config {
 bool config_read(struct config *config, const char *path);
 void config_free(struct config *config);
 
+/* The entries of `section`, which may be NULL; NULL counts as none. */
+STACK_OF(CONF_VALUE) *config_entries(const struct config *config, const char *section);
+
 /* The value of `key` in `section`, or NULL. Unlike NCONF_get_string(), it does not look in the
  * default section too. `section` may be NULL. */
 const char *config_value(const struct config *config, const char *section, const char *key);
@@ -25,5 +28,8 @@ const char *config_module_section(const struct config *config, const char *modul
 
 /* The name of a provider's section, or NULL. */
 const char *config_provider_section(const struct config *config, const char *provider);
+
+/* Whether the provider or OpenSSL reads this key of the provider's section. Both ignore others. */
+bool config_is_setting(const char *key);
 
 #endif

@@ -44,6 +44,22 @@ static bool check_module(const char *path)
     return provider != NULL;
 }
 
+static void note_slips(const struct config *config)
+{
+    const char *diagnostics = config_value(config, "default", "config_diagnostics");
+    STACK_OF(CONF_VALUE) *entries =
+        config_entries(config, config_provider_section(config, PROVIDER_NAME));
+
+    if (!diagnostics || strtol(diagnostics, NULL, 10) == 0)
+        report(NOTE, "config", "without config_diagnostics = 1, a later mistake goes unnoticed");
+    for (int i = 0; i < sk_CONF_VALUE_num(entries); i++) {
+        const char *key = sk_CONF_VALUE_value(entries, i)->name;
+
+        if (!config_is_setting(key))
+            report(NOTE, "config", "'%s' is not a setting of the provider, and is ignored", key);
+    }
+}
+
 /* Applies the config to the default library context. Returns whether it enables the provider. */
 static bool check_config(const struct config *config)
 {
@@ -68,11 +84,7 @@ static bool check_config(const struct config *config)
         return false;
     }
     report(GOOD, "config", "%s enables the provider", config->path);
-
-    const char *diagnostics = config_value(config, "default", "config_diagnostics");
-    if (!diagnostics || strtol(diagnostics, NULL, 10) == 0)
-        report(NOTE, "config",
-               "without config_diagnostics = 1, a later mistake in it goes unnoticed");
+    note_slips(config);
     return true;
 }
 

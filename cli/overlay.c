@@ -70,7 +70,7 @@ static bool is_activated(const struct config *config, const char *section)
 static bool has_default_provider(const struct config *config)
 {
     const char *section = config_module_section(config, "providers");
-    STACK_OF(CONF_VALUE) *providers = section ? NCONF_get_section(config->values, section) : NULL;
+    STACK_OF(CONF_VALUE) *providers = config_entries(config, section);
     bool others = false;
 
     for (int i = 0; i < sk_CONF_VALUE_num(providers); i++)
@@ -98,8 +98,8 @@ static const char *add_provider(struct overlay *overlay, const char *providers)
 
     if (!config_value(overlay->base, section, "module"))
         set(overlay, section, "module", module_path());
-    if (shipped && !config_provider_section(overlay->base, PROVIDER_NAME)) {
-        STACK_OF(CONF_VALUE) *entries = NCONF_get_section(overlay->shipped->values, shipped);
+    if (!config_provider_section(overlay->base, PROVIDER_NAME)) {
+        STACK_OF(CONF_VALUE) *entries = config_entries(overlay->shipped, shipped);
 
         for (int i = 0; i < sk_CONF_VALUE_num(entries); i++) {
             const CONF_VALUE *entry = sk_CONF_VALUE_value(entries, i);

@@ -4,6 +4,7 @@
 #include "overlay.h"
 #include "store.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
@@ -23,14 +24,20 @@ enum {
 /* Splits `text` in place. */
 static bool parse_setting(char *text, struct setting *setting)
 {
-    size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    char *equals = strchr(text, '=');
 
-    if (length == 0 || text[length] != '=') {
+    if (!equals) {
         complain("--set takes KEY=VALUE, as in crossing=direct, not '%s'", text);
         return false;
     }
-    text[length] = '\0';
-    *setting = (struct setting){text, text + length + 1};
+    *equals = '\0';
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (!config_is_setting(text)) {
+        complain("there is no setting '%s'; see 'man openssl-virtine.cnf'", text);
+        return false;
+    }
+    *setting = (struct setting){text, equals + 1};
     return true;
 }
 

@@ -36,6 +36,11 @@ def test_the_shipped_config_can_be_included_at_the_end_of_another(ctl, config, t
     assert failures(ctl("doctor", config=system)) == {}
 
 
+def test_a_misspelt_key_is_pointed_out(ctl, tmp_path):
+    result = ctl("doctor", config=support.write_config(tmp_path / "c", pol_cpus="1"))
+    assert re.findall(r"'(\w+)' is not a setting", result.stdout) == ["pol_cpus"]
+
+
 def test_ciphers_that_miss_the_provider_are_listed(ctl, tmp_path):
     extra = "[algorithm_sect]\ndefault_properties = ?provider=default"
     found = failures(ctl("doctor", config=support.write_config(tmp_path / "c", extra=extra)))
