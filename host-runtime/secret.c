@@ -38,6 +38,12 @@ static void *map_secret_memory(void)
         return NULL;
     page = vt_pages_map_file(fd, VT_PAGE);
     close(fd);
+    /* The kernel may refuse the page only at its first use. It then fails a system call, but would
+     * answer a store of ours with SIGBUS. */
+    if (page != NULL && getentropy(page, 1) != 0) {
+        vt_pages_unmap(page, VT_PAGE);
+        return NULL;
+    }
     return page;
 }
 
