@@ -20,17 +20,29 @@ static void forget(struct vt_descriptor *descriptor)
     LIST_REMOVE(descriptor, link);
 }
 
+static void close_quietly(int fd)
+{
+    int cause = errno;
+
+    close(fd);
+    errno = cause;
+}
+
 bool vt_descriptor_adopt(struct vt_descriptor *descriptor, int fd)
 {
     struct vt_descriptor *other;
 
+    /* A program that has closed a standard stream may still write to it. */
+    if (fd >= 0 && fd <= STDERR_FILENO) {
+        int stream = fd;
+
+        fd = fcntl(stream, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        close_quietly(stream);
+    }
     if (fd < 0)
         return false;
     if (fcntl(fd, F_SETSIG, mark()) != 0) {
-        int cause = errno;
-
-        close(fd);
-        errno = cause;
+        close_quietly(fd);
         return false;
     }
     /* The kernel gave us this number, so an earlier holder of it has been closed. */
