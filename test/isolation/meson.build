@@ -56,3 +56,63 @@ foreach name, flags : sanitizers
 endforeach
 
 subdir('fuzz')
+
+guests = {}
+foreach name : ['faulty', 'marks']
+  guests += {
+    name: custom_target(
+      input: name + '.c',
+      output: name + '-stubs.o',
+      depend_files: name + '.h',
+      depends: virtine_cc_depends,
+      command: [virtine_cc, '--stubs=test_image', '-O2', '@INPUT@', '-o', '@OUTPUT@'],
+    ),
+  }
+endforeach
+
+# Chunks in the C library's caches would count as in use, and hide a small leak.
+exact_heap_env = test_env
+exact_heap_env.set('GLIBC_TUNABLES', 'glibc.malloc.tcache_count=0')
+
+builds = sanitized + {'plain': {'runtime': libvirtine_dep, 'module': provider_module}}
+app = ['app.c', 'crowd.c']
+on_each_kvm = ['isolation', 'kernel']
+
+# name: [more sources, the suites of the plain build, the sanitizers that it runs under in CI]
+programs = {
+  'daemons': [app, on_each_kvm, []],
+  'failures': [app, 'isolation', []],
+  'faults': [guests['faulty'], on_each_kvm, ['asan', 'tsan']],
+  'forks': [app, on_each_kvm, ['asan']],
+  'load': [app, 'isolation', ['asan', 'tsan']],
+  'nonces': [app, 'isolation', ['asan']],
+  'restore': [guests['marks'], on_each_kvm, ['asan']],
+  'secrecy': [app + 'victim.c', on_each_kvm, []],
+  'soak': [app, 'isolation', ['asan']],
+}
+
+foreach name, program : programs
+  foreach variant : ['plain'] + program[2]
+    full_name = variant == 'plain' ? name : name + '-' + variant
+    binary = executable(
+      'test_' + full_name,
+      ['test_@0@.c'.format(name), 'harness.c', program[0]],
+      include_directories: '../..',
+      dependencies: [builds[variant]['runtime'], cmocka_dep, host_libcrypto, scan_dep],
+      export_dynamic: name == 'failures',
+      build_by_default: false,
+    )
+    test(
+      'isolation-' + full_name,
+      binary,
+      args: builds[variant]['module'],
+      env: exact_heap_env,
+      suite: variant == 'plain' ? program[1] : 'ci',
+      is_parallel: name != 'secrecy', # it must catch a guest that has a core to poll on
+      timeout: 180,
+    )
+    if full_name == 'soak'
+      test('long-soak', binary, args: [provider_module, '600'], env: exact_heap_env, suite: 'soak', timeout: 900)
+    endif
+  endforeach
+endforeach
