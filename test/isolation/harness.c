@@ -14,8 +14,6 @@
 #define HANG_SECONDS 60
 #define MMX_OFFSET 32
 #define MMX_STRIDE 16
-/* The C library keeps the stacks of ended threads, and room at the top of the heap. */
-#define MAPPED_SLACK_KIB 512
 
 unsigned slowdown(void)
 {
@@ -168,6 +166,7 @@ struct usage measure_usage(void)
         .threads = read_status("Threads:"),
         .mapped_kib = read_status("VmSize:"),
         .resident_kib = read_status("RssAnon:"),
+        .heap_kib = (long)mallinfo2().arena / 1024,
         .heap_bytes = (long)(mallinfo2().uordblks + mallinfo2().hblkhd),
     };
 }
@@ -185,7 +184,7 @@ void assert_no_leak(const struct usage *before, long heap_slack)
     assert_in_range(after.threads, 1, before->threads);
     /* The sanitizers hold on to freed memory, and look for leaks themselves. */
 #if !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
-    assert_in_range(after.mapped_kib, 0, before->mapped_kib + MAPPED_SLACK_KIB);
+    assert_in_range(after.mapped_kib - after.heap_kib, 0, before->mapped_kib - before->heap_kib);
     assert_in_range(after.heap_bytes, 0, before->heap_bytes + heap_slack);
 #else
     (void)heap_slack;

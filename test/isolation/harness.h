@@ -46,7 +46,8 @@ void sabotage_virtines(void);
 
 struct usage {
     long descriptors, virtines, threads;
-    long mapped_kib, resident_kib, heap_bytes;
+    long mapped_kib, resident_kib;
+    long heap_kib, heap_bytes; /* mapped, and in use */
 };
 
 struct usage measure_usage(void);

@@ -158,6 +158,7 @@ static bool run_with_failure(enum virtine_crossing crossing, enum target kind, l
         assert_openssl(use(library));
     OSSL_LIB_CTX_free(library);
     target = NOTHING;
+    OPENSSL_thread_stop(); /* the error queue keeps its buffers */
     return countdown <= 0;
 }
 

@@ -201,9 +201,12 @@ static void replace_by_copy(struct app *app)
 {
     EVP_CIPHER_CTX *copy = EVP_CIPHER_CTX_new();
 
-    require(EVP_CIPHER_CTX_copy(copy, app->context));
-    EVP_CIPHER_CTX_free(app->context);
-    app->context = copy;
+    if (EVP_CIPHER_CTX_copy(copy, app->context)) {
+        EVP_CIPHER_CTX_free(app->context);
+        app->context = copy;
+    } else {
+        EVP_CIPHER_CTX_free(copy);
+    }
 }
 
 static int by_name(const void *a, const void *b)
