@@ -137,3 +137,6 @@ def test_an_image_holds_only_what_its_entries_reach(shop):
     layout = shop.run("readelf", "-lSW", "image").stdout
     assert re.findall(r"LOAD .* (R[ W][ E]) 0x1000", layout) == ["R E", "R  ", "RW "]
     assert ".debug" not in layout
+
+    shop.cc("--image", "-g", "entry.c", "libparts.a", "-o", "image")
+    assert ".debug_info" in shop.run("readelf", "-SW", "image").stdout

@@ -21,6 +21,8 @@ int main(void)
         !virtine_snapshot(route.pool, virtine_find_entry(route.pool, "remember", &route.error),
                           &value, 1, &route.error))
         return puts(route.error.message);
+    /* With no route, a stub has a pool of its own. */
+    remember(1000);
     for (int divisor = 2; divisor >= 0; divisor--) {
         int result = divide(&route, divisor);
 
