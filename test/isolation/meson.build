@@ -116,3 +116,13 @@ foreach name, program : programs
     endif
   endforeach
 endforeach
+
+test(
+  'isolation-images',
+  pytest,
+  args: files('test_images.py'),
+  depends: provider_module,
+  env: test_env,
+  suite: 'isolation',
+  timeout: 60,
+)

@@ -97,7 +97,7 @@ static void finish(struct app *app)
 
 static void set_iv_size(struct app *app)
 {
-    size_t size = take_below(&input, MOST_BYTES);
+    size_t size = 1 + take_below(&input, MOST_BYTES);
     bool varies = app->mode == EVP_CIPH_GCM_MODE || app->mode == EVP_CIPH_CCM_MODE ||
                   app->mode == EVP_CIPH_OCB_MODE;
 
