@@ -151,19 +151,21 @@ static OSSL_LIB_CTX *open_library(const char *module, const char *crossing)
     return library;
 }
 
-/* Frees `library`. */
-static void measure(const char *name, OSSL_LIB_CTX *library)
+/* Frees `library`. Returns the microseconds for a small call, or 0. A crossing that `must_beat` a
+ * time is a polled one, which means nothing if its thread had to share a CPU. */
+static double measure(const char *name, OSSL_LIB_CTX *library, double must_beat)
 {
-    struct aes_timing small, large;
+    struct aes_timing small = {0}, large;
 
     if (!library || !aes_time(library, 16, &small) || !aes_time(library, AES_TIMING_MAX, &large))
         report(NOTE, name, "could not be measured: %s", openssl_errors());
-    else if (strcmp(name, "polled") == 0 && !(small.polled && large.polled))
+    else if (must_beat > 0 && !(small.polled && small.microseconds < must_beat))
         report(NOTE, name, "could not be measured: no second CPU was free");
     else
         report(GOOD, name, "%7.2f us for 16 bytes, %7.2f us for 16 KiB", small.microseconds,
                large.microseconds);
     OSSL_LIB_CTX_free(library);
+    return small.microseconds;
 }
 
 /* With the provider not enabled, shows whether it would work if it were. */
@@ -193,9 +195,10 @@ static void examine(void)
 
     bool enabled = readable && check_config(&config);
     if (usable && (enabled ? check_answer(NULL) : check_answer_with_shipped_config(module))) {
-        measure("direct", open_library(module, "direct"));
-        measure("polled", open_library(module, "polled"));
-        measure("native", OSSL_LIB_CTX_new());
+        double direct = measure("direct", open_library(module, "direct"), 0);
+
+        measure("polled", open_library(module, "polled"), direct);
+        measure("native", OSSL_LIB_CTX_new(), 0);
     }
     if (enabled) {
         check_ciphers();
