@@ -43,3 +43,15 @@ bench_evp = executable(
   ],
 )
 subdir('paper')
+
+# Only that it runs, and that the peers agree.
+test(
+  'the EVP benchmark',
+  bench_evp,
+  args: [
+    ['--rounds=1', '--turn-ms=1', '--peer=native', '--peer=direct', '--peer=kvm-run'],
+    ['AES-128-GCM', 'record', '61'],
+  ],
+  depends: provider_module,
+  suite: 'bench',
+)

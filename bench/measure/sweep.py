@@ -100,7 +100,7 @@ def commands(report: Report) -> None:
         for cipher, size, decrypt in (("AES-128-GCM", 1024, True), ("AES-256-CBC", 16384, False))
         if report.wants(speed_name(cipher, size, decrypt))
     ] + [
-        time_enc(cipher, decrypt=decrypt, rounds=5)
+        time_enc(cipher, decrypt=decrypt, rounds=3)
         for cipher, decrypt in (
             ("AES-256-CBC", False),
             ("AES-256-CBC", True),

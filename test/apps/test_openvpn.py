@@ -13,7 +13,7 @@ from .programs import program
 from .sandbox import Sandbox, process_status
 from .work import total_work, virtines_process
 
-SIZE = 1_000_003
+SIZE = 50_003 if support.EMULATED else 1_000_003
 NO_AES = [
     *("--data-ciphers", "CHACHA20-POLY1305"),
     *("--tls-ciphersuites", "TLS_CHACHA20_POLY1305_SHA256"),
@@ -85,7 +85,7 @@ def test_runs_as_an_unprivileged_daemon_in_an_empty_root(crossing_config, tmp_pa
         check_traffic(tunnel)
 
 
-@pytest.mark.parametrize("ours", ["server", "client"])
+@pytest.mark.parametrize(("ours", "crossing"), [("server", "auto"), ("client", "polled")])
 def test_that_daemon_runs_with_mlock(crossing_config, tmp_path, ours):
     with confined_tunnel(crossing_config, tmp_path / "jail", ours, "--mlock") as tunnel:
         check_traffic(tunnel)
