@@ -87,7 +87,9 @@ class Nginx(Sandbox):
     def complaints(self):
         """The lines of the error log that are warnings or worse."""
         log = (self.folder / "error.log").read_text()
-        return re.findall(r".*\[(?:warn|error|crit|alert|emerg)\].*", log)
+        lines = re.findall(r".*\[(?:warn|error|crit|alert|emerg)\].*", log)
+        # nginx 1.22 has no other way to turn HTTP/2 on.
+        return [line for line in lines if '"listen ... http2" directive is deprecated' not in line]
 
     def reload(self):
         old = self.workers()

@@ -9,7 +9,7 @@ import pytest
 import support
 
 from .nginx import FILES
-from .programs import program
+from .programs import applications, program
 from .sandbox import Sandbox
 from .work import total_work
 
@@ -31,6 +31,8 @@ IdentityFile visitor
 UserKnownHostsFile known_hosts
 StrictHostKeyChecking accept-new
 """
+# Newer versions of sshd run these, by default from where they would be installed.
+HELPERS = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}
 SYSTEM_WIDE = ["env", "--unset=OPENSSL_CONF"]
 
 
@@ -44,7 +46,12 @@ def sshd(config):
         settings = sandbox.write("sshd_config", SERVER.format(folder=sandbox.folder))
         for name in "host", "visitor":
             sandbox.run(program("ssh-keygen"), "-t", "ed25519", "-N", "", "-f", name)
-        sandbox.run(*SYSTEM_WIDE, program("sshd"), "-f", settings)
+        helpers = [
+            f"-o{option}={path}"
+            for option, name in HELPERS.items()
+            for path in applications().glob(f"usr/lib/openssh/{name}")
+        ]
+        sandbox.run(*SYSTEM_WIDE, program("sshd"), "-f", settings, *helpers)
         sandbox.wait_for_port(22)
         yield sandbox
 
@@ -64,7 +71,7 @@ def test_sshd_accepts_a_login_from_a_client_that_uses_virtines(config, cipher):
 
             report = sandbox.run(support.VIRTINECTL, "status", "--json").stdout
             states = {(row["name"], row["state"]) for row in json.loads(report)["processes"]}
-            assert states == {("ssh", "active"), ("sshd", "loaded")}
+            assert states - {("sshd-session", "loaded")} == {("ssh", "active"), ("sshd", "loaded")}
         assert ssh.returncode == 0
 
 
