@@ -79,15 +79,7 @@ USES = {
 def run_with(obstacle, folder, *arguments):
     mounts, settings, _ = OBSTACLES[obstacle]
     config = support.write_config(folder / "config", **{"crossing": host.CROSSING, **settings})
-    namespace = (
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        f'{mounts} && exec "$@"',
-        "sh",
-    )
+    namespace = ("unshare", "--mount", "sh", "-c", f'{mounts} && exec "$@"', "sh")
     program = host.PREFIX / "bin" / "openssl"
     return support.run(*namespace, program, *arguments, config=config, input=b"data", check=False)
 
