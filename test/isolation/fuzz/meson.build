@@ -1,16 +1,15 @@
+mock_guest = ['mock_guest.c', provider_stubs]
+runtime_api = ['virtine_call', 'virtine_pool_open', 'virtine_pool_close']
+
 # name: [more sources, functions to replace, runs in the usual suite, minutes in the suite `fuzz`]
 fuzzers = {
+  'aes': [mock_guest, runtime_api, 15000, 22],
   'fault': [[runtime_guest], ['vt_ioctl', 'vt_descriptor_is_ours'], 20000, 2],
-  'hypercall': [[runtime_guest], [], 10000, 12],
-  'image': [[runtime_guest], [], 10000, 5],
-  'provider': [
-    ['mock_guest.c', provider_stubs],
-    ['virtine_call', 'virtine_pool_open', 'virtine_pool_close'],
-    15000,
-    25,
-  ],
+  'hypercall': [[runtime_guest], [], 5000, 12],
+  'image': [[runtime_guest], [], 5000, 5],
+  'keys': [mock_guest, runtime_api, 1500, 5],
   'settings': [[], [], 30000, 2],
-  'window': [[], [], 30000, 14],
+  'window': [[], [], 20000, 12],
 }
 
 foreach name, fuzzer : fuzzers

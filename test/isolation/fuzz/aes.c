@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/evp.h>
 
+#include "guest-crypto/aes/protocol.h"
 #include "mock_guest.h"
 
 #define BLOCK 16
@@ -24,6 +25,34 @@ struct app {
 static struct input input;
 static EVP_CIPHER *ciphers[MOST_CIPHERS];
 static size_t cipher_count;
+
+/* Both entry points end in the script, the state and the data. */
+static void write_reply(const struct virtine_arg *args, unsigned count)
+{
+    const struct virtine_stream *script = args[count - 3].data, *data = args[count - 1].data;
+    struct aes_reply *reply = script->out;
+    unsigned char *bytes = script->out;
+
+    if (script->out_size < sizeof *reply)
+        return;
+    reply->succeeded = take_below(&input, 8) != 7;
+    reply->output_size = take_claim(&input, data != NULL ? data->out_size : 0);
+    reply->view.flags = (uint8_t)take(&input, 1);
+    for (size_t i = 0; (unsigned char *)&reply->results[i + 1] <= bytes + script->out_size; i++) {
+        struct aes_result *result = &reply->results[i];
+        uint64_t number = take_claim(&input, 8);
+
+        result->return_size = take_claim(&input, 16);
+        result->written = take_claim(&input, result->return_size);
+        memset(result->data, 'x', sizeof result->data);
+        memcpy(result->data, &number, sizeof number);
+    }
+    for (size_t edits = take_below(&input, 4); edits > 0; edits--) {
+        size_t offset = take_below(&input, script->out_size);
+
+        bytes[offset] = (unsigned char)take(&input, 1);
+    }
+}
 
 static int control(struct app *app, int type, int number, void *pointer)
 {
@@ -240,7 +269,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const EVP_CIPHER *cipher;
 
     if (cipher_count == 0) {
-        mock_guest_load_provider(&input);
+        require(mock_guest_load_provider(&input, write_reply) != NULL);
         EVP_CIPHER_do_all_provided(NULL, keep_cipher, NULL);
         require(cipher_count > 0);
         qsort((void *)ciphers, cipher_count, sizeof(EVP_CIPHER *), by_name);
