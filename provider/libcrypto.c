@@ -78,6 +78,7 @@
     ROW(OSSL_PROVIDER_query_operation)          \
     ROW(OSSL_PROVIDER_unload)                   \
     ROW(OpenSSL_version)                        \
+    ROW(OpenSSL_version_num)                    \
     ROW(d2i_PUBKEY_ex)
 
 #define DEFINE_JUMP(name)                              \

@@ -13,9 +13,10 @@
 #define DISPATCH(ID, type, function) \
     {OSSL_FUNC_##ID, (void (*)(void))(1 ? (function) : (OSSL_FUNC_##type##_fn *)NULL)}
 
-extern const OSSL_ALGORITHM key_decoders[];
 extern const OSSL_ALGORITHM key_signatures[];
 extern const OSSL_ALGORITHM key_ciphers[];
+
+const OSSL_ALGORITHM *key_decoders(void);
 
 /* Keeps the list in provider->key_managers, for teardown to free. */
 const OSSL_ALGORITHM *key_managers(struct provider *provider, int *no_cache);
@@ -25,7 +26,7 @@ static inline const OSSL_ALGORITHM *key_algorithms(struct provider *provider, in
 {
     switch (operation) {
     case OSSL_OP_DECODER:
-        return key_decoders;
+        return key_decoders();
     case OSSL_OP_KEYMGMT:
         return key_managers(provider, no_cache);
     case OSSL_OP_SIGNATURE:

@@ -187,10 +187,21 @@ static const OSSL_DISPATCH to_key[] = {
     {0, NULL},
 };
 
-/* The second must bear the name of some type of key. It serves for them all, because under
- * libcrypto 3.0 every further decoder slows the parsing of every certificate. */
-const OSSL_ALGORITHM key_decoders[] = {
-    {"DER", PROVIDER_PROPERTIES ",input=pem", from_pem, NULL},
-    {"RSA", PROVIDER_PROPERTIES ",input=der,structure=" STRUCTURE, to_key, NULL},
-    {NULL, NULL, NULL, NULL},
-};
+/* The second step must bear the name of some type of key, and serves for them all. The first is
+ * named for the format between the two. */
+#define DECODERS(format)                                                                     \
+    {                                                                                        \
+        {format, PROVIDER_PROPERTIES ",input=pem", from_pem, NULL},                          \
+        {"RSA", PROVIDER_PROPERTIES ",input=" format ",structure=" STRUCTURE, to_key, NULL}, \
+        {NULL, NULL, NULL, NULL},                                                            \
+    }
+
+/* libcrypto 3.0 builds a chain of decoders for the key of every certificate, and each one that
+ * makes DER slows that down. One that makes PVK, a format for private keys alone, is left out of
+ * it. Later versions keep their chains, and their file store may leave out PVK. */
+const OSSL_ALGORITHM *key_decoders(void)
+{
+    static const OSSL_ALGORITHM by_der[] = DECODERS("DER"), by_pvk[] = DECODERS("PVK");
+
+    return OpenSSL_version_num() < 0x30100000 ? by_pvk : by_der;
+}
