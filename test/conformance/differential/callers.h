@@ -19,7 +19,7 @@ struct session {
 };
 
 struct caller {
-    enum family families;
+    unsigned families;
     void (*prepare)(struct session *session); /* optional */
     void (*start)(const struct session *session, enum direction direction, const uint8_t *iv);
     void (*process)(const struct session *session, enum direction direction,

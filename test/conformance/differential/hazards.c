@@ -39,8 +39,8 @@ static bool has_explicit_iv(int64_t version)
 static bool follows_null_pointer(const struct pair *pair, const struct call *call)
 {
     enum family family = pair->cipher->family;
-    enum family needs_in = GENERIC | STITCHED | CTS | (call->kind == UPDATE ? OCB : 0);
-    enum family needs_out = GENERIC | STITCHED | (call->kind == ONE_SHOT ? CTS | OCB : 0);
+    unsigned needs_in = GENERIC | STITCHED | CTS | (call->kind == UPDATE ? OCB : 0);
+    unsigned needs_out = GENERIC | STITCHED | (call->kind == ONE_SHOT ? CTS | OCB : 0);
     bool no_out = call->output == NO_OUTPUT;
 
     if (call->length == 0 || !pair->known.maybe_keyed)

@@ -1,5 +1,5 @@
 /*
- * differential CALLS [SEED [CIPHER]]
+ * differential-test CALLS [SEED [CIPHER]]
  *
  * Compares at least CALLS calls, shared among the AES ciphers or all on CIPHER. Each cipher's
  * sequences have the seeds SEED, SEED + 1 and so on. OPENSSL_CONF must load the provider, and
@@ -128,7 +128,7 @@ int main(int argc, char **argv)
     uint64_t calls = argc > 1 ? strtoull(argv[1], NULL, 10) : 0;
 
     if (calls == 0 || argc > 4 || OPENSSL_version_major() != 3 || OPENSSL_version_minor() != 5) {
-        fputs("usage, with libcrypto 3.5: differential CALLS [SEED [CIPHER]]\n", stderr);
+        fputs("usage, with libcrypto 3.5: differential-test CALLS [SEED [CIPHER]]\n", stderr);
         return 2;
     }
     if (argc > 2)

@@ -15,7 +15,7 @@ enum {
 static const struct known_param {
     const char *key;
     unsigned type;
-    enum family set_by, got_by;
+    unsigned set_by, got_by;
     size_t likely[8]; /* values of a number, sizes of a string */
 } known_params[] = {
 #define IV_HOLDERS (EVERY_FAMILY & ~(SIV | GCM_SIV))

@@ -203,7 +203,7 @@ void report_unfinished_sequence(void)
     if (!history)
         return;
     fflush(history);
-    fprintf(stderr, "%s\nTo repeat it: differential 1 %" PRIu64 " %s\n", history_text,
+    fprintf(stderr, "%s\nTo repeat it: differential-test 1 %" PRIu64 " %s\n", history_text,
             sequence_seed, EVP_CIPHER_get0_name(current.cipher->of[REFERENCE]));
     ERR_clear_error();
     end_sequence();
