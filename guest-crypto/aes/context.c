@@ -89,7 +89,7 @@ struct aes_view context_view(const struct context *context)
     const PROV_AES_HMAC_SHA_CTX *stitched = context->openssl;
     struct aes_view view = {0};
 
-    if (common != NULL) {
+    if (context->cipher->family <= AES_OCB) {
         view.iv_size = (uint8_t)common->ivlen;
         view.tls_mac_size = (uint32_t)common->tlsmacsize;
         view.flags = flag_if(common->key_set, AES_KEYED) | flag_if(common->pad, AES_PADS) |

@@ -158,6 +158,7 @@ static bool take_result(struct aes_context *context, enum aes_param id, OSSL_PAR
 static int ask_guest(struct aes_context *context, OSSL_PARAM params[])
 {
     OSSL_PARAM *asked[AES_MOST_PARAMS];
+    unsigned count = 0;
     struct aes_script script;
     union aes_answer answer;
 
@@ -169,12 +170,12 @@ static int ask_guest(struct aes_context *context, OSSL_PARAM params[])
             continue;
         if (!add_question(context, &script, id, param))
             return 0;
-        asked[script.param_count - 1] = param;
+        asked[count++] = param;
     }
     aes_script_add(&script, (struct aes_step){.op = AES_OP_GET}, NULL, 0);
     if (!aes_cross(context, &script, &answer))
         return 0;
-    for (unsigned i = 0; i < script.param_count; i++) {
+    for (unsigned i = 0; i < count; i++) {
         if (!take_result(context, aes_param_of(asked[i]), asked[i], &answer.reply.results[i],
                          answer.reply.succeeded != 0))
             return 0;
