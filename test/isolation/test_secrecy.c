@@ -17,7 +17,8 @@
 #include "victim.h"
 
 #define BLOCK AES_BLOCK_SIZE
-#define MOST_TRIES 40
+#define MOST_TRIES 200
+#define LINE_SIZE 256
 
 #define KEY "the key"
 #define ROUND_KEY "a round key"
@@ -160,24 +161,34 @@ static void assert_nothing_found(const struct scan *scan, const char *cipher, en
     }
 }
 
-/* If so, the host has not restored the guest since the last call. */
-static bool is_stopped_in_kvm(pid_t pid)
+static void read_line(const char *folder, const char *name, char line[LINE_SIZE])
 {
-    char pattern[64], line[16];
+    char path[PATH_MAX];
+    FILE *file;
+
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    assert_non_null(file = fopen(path, "re"));
+    assert_non_null(fgets(line, LINE_SIZE, file));
+    fclose(file);
+}
+
+/* If so, the host has not restored the guest since the last call. */
+static bool poller_is_stopped_in_kvm(pid_t pid)
+{
+    char pattern[64], name[LINE_SIZE], call[LINE_SIZE];
     bool inside = false;
-    glob_t files;
+    glob_t threads;
 
-    snprintf(pattern, sizeof pattern, "/proc/%d/task/*/syscall", pid);
-    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
-    for (size_t i = 0; i < files.gl_pathc; i++) {
-        FILE *file = fopen(files.gl_pathv[i], "re");
-
-        if (file == NULL)
-            continue;
-        inside |= fgets(line, sizeof line, file) != NULL && strtol(line, NULL, 10) == SYS_ioctl;
-        fclose(file);
+    snprintf(pattern, sizeof pattern, "/proc/%d/task/*", pid);
+    assert_int_equal(glob(pattern, 0, NULL, &threads), 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        read_line(threads.gl_pathv[i], "comm", name);
+        if (strcmp(name, "virtine-poller\n") == 0) {
+            read_line(threads.gl_pathv[i], "syscall", call);
+            inside |= strtol(call, NULL, 10) == SYS_ioctl;
+        }
     }
-    globfree(&files);
+    globfree(&threads);
     return inside;
 }
 
@@ -193,7 +204,7 @@ static unsigned scan_a_victim(const char *cipher, enum virtine_crossing crossing
     scan = scan_for(&victim, cipher);
     for (enum step step = 0; wanted >> step != 0; step++) {
         step_victim(&victim);
-        polling |= (unsigned)is_stopped_in_kvm(victim.pid) << step;
+        polling |= (unsigned)poller_is_stopped_in_kvm(victim.pid) << step;
         if (((only_if_polling ? wanted & polling : wanted) >> step & 1) != 0) {
             scan_process(scan, victim.pid);
             assert_nothing_found(scan, cipher, step, true);
@@ -252,12 +263,9 @@ static void the_same_scan_finds_the_default_providers_keys(void **state)
 
 static bool cores_go_to_the_working_directory(void)
 {
-    FILE *file = fopen("/proc/sys/kernel/core_pattern", "re");
-    char pattern[256];
+    char pattern[LINE_SIZE];
 
-    assert_non_null(file);
-    assert_non_null(fgets(pattern, sizeof pattern, file));
-    fclose(file);
+    read_line("/proc/sys/kernel", "core_pattern", pattern);
     return strpbrk(pattern, "/|@") == NULL;
 }
 
