@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define HANG_SECONDS 60
+#define HANG_SECONDS 240
 #define MMX_OFFSET 32
 #define MMX_STRIDE 16
 

@@ -10,7 +10,7 @@
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define WITH_BOTH_CROSSINGS(test) WITH_CROSSING(test, DIRECT), WITH_CROSSING(test, POLLED)
 
-/* By how much to stretch limits and shrink loops: 1, except under QEMU's emulation. */
+/* By how much to stretch limits and shrink loops: 1, except under QEMU or a sanitizer. */
 unsigned slowdown(void);
 
 uint64_t now_ms(void);

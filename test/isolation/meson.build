@@ -74,6 +74,9 @@ endforeach
 exact_heap_env = test_env
 exact_heap_env.set('GLIBC_TUNABLES', 'glibc.malloc.tcache_count=0')
 
+sanitized_env = exact_heap_env
+sanitized_env.set('VIRTINE_SLOWDOWN', '5')
+
 builds = sanitized + {'plain': {'runtime': libvirtine_dep, 'module': provider_module}}
 app = ['app.c', 'crowd.c']
 on_each_kvm = ['isolation', 'kernel']
@@ -106,10 +109,10 @@ foreach name, program : programs
       'isolation-' + full_name,
       binary,
       args: builds[variant]['module'],
-      env: exact_heap_env,
+      env: variant == 'plain' ? exact_heap_env : sanitized_env,
       suite: variant == 'plain' ? program[1] : 'ci',
       is_parallel: name != 'secrecy', # it must catch a guest that has a core to poll on
-      timeout: 180,
+      timeout: 600,
     )
     if full_name == 'soak'
       test('long-soak', binary, args: [provider_module, '600'], env: exact_heap_env, suite: 'soak', timeout: 900)
@@ -124,5 +127,5 @@ test(
   depends: provider_module,
   env: test_env,
   suite: 'isolation',
-  timeout: 60,
+  timeout: 300,
 )

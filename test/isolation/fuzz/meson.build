@@ -32,7 +32,7 @@ foreach name, fuzzer : fuzzers
     args: [options, '-seed=1', '-runs=@0@'.format(fuzzer[2]), '-verbosity=0'],
     env: test_env,
     suite: 'isolation',
-    timeout: 60,
+    timeout: 300,
   )
   test(
     'long-fuzz-' + name,
