@@ -30,10 +30,10 @@ class Protected(NamedTuple):
 
 
 def host(version):
-    """The `openssl` command of that version."""
+    """The `openssl` command of that version, or the "system" one."""
     path = support.DEPS / f"openssl-{version}/bin/openssl"
-    assert version == "3.0" or path.exists(), f"there is no {path}; see scripts/hosts.sh"
-    return "/usr/bin/openssl" if version == "3.0" else path
+    assert version == "system" or path.exists(), f"there is no {path}; see scripts/hosts.sh"
+    return "/usr/bin/openssl" if version == "system" else path
 
 
 def virtinectl_protect(*arguments, **options):

@@ -26,6 +26,6 @@ def protected(tmp_path_factory):
     return of_kind
 
 
-@pytest.fixture(params=["3.0", "3.5", "4.0"], ids=["host_3_0", "host_3_5", "host_4_0"])
+@pytest.fixture(params=["system", "3.5", "4.0"], ids=["system", "host_3_5", "host_4_0"])
 def version(request):
     return request.param

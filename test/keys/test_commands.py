@@ -15,7 +15,8 @@ CLASSIC = [kind for kind in KINDS if kind != "ML-DSA-65"]
 
 
 def kinds_for(version):
-    return CLASSIC if version == "3.0" else list(KINDS)
+    listing = support.run(host(version), "list", "-key-managers").stdout
+    return list(KINDS) if b"ML-DSA-65" in listing else CLASSIC
 
 
 @pytest.fixture
@@ -149,8 +150,10 @@ def test_a_failure_to_load_names_the_file(ours, protected, tmp_path):
 
 def test_ml_dsa_works_or_is_refused_by_name(version, ours, protected):
     result = ours("pkey", "-in", protected("ML-DSA-65").reference, "-pubout", check=False)
-    assert (b"cannot use this ML-DSA-65 key" in result.stderr) == (version == "3.0")
-    assert (result.returncode == 0) == (version != "3.0")
+    known = "ML-DSA-65" in kinds_for(version)
+    assert known or version == "system"
+    assert (b"cannot use this ML-DSA-65 key" in result.stderr) != known
+    assert (result.returncode == 0) == known
 
 
 def test_the_provider_may_be_named_on_the_command_line(native, protected, message):

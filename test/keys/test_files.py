@@ -146,8 +146,11 @@ def test_a_missing_or_swapped_key_is_named(ours, protected, sign):
     assert_refused(sign(reference), key, "not a regular file")
 
 
-def test_an_unreadable_key_is_named(ours, config):
+def test_an_unreadable_key_is_named(ours, tmp_path):
     key, reference = ours
+    # Without its powers, root may not reach a module in another user's home.
+    module = shutil.copy(support.MODULE, tmp_path)
+    config = support.write_config(tmp_path / "near.cnf", module=module)
     key.chmod(0)
     powerless = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "/usr/bin/openssl"]
     result = support.run(*powerless, "pkey", "-in", reference, config=config, check=False)

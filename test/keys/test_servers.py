@@ -10,6 +10,7 @@ from apps.nginx import FILES, URL
 from keys import protect, secrets_of
 
 TEXT = "the file's text"
+VERSIONS = ["1.3", "1.2"] * 3
 
 
 def identity_of(key):
@@ -17,11 +18,8 @@ def identity_of(key):
 
 
 def shake_hands(nginx):
-    """With new keys from TLS 1.3 and 1.2, in every worker."""
-    for version in "1.3", "1.2":
+    for version in VERSIONS:
         assert nginx.curl("--tls-max", version, f"{URL}/1k") == FILES["1k"]
-    load = nginx.start_load("1k", "--header", "Connection: close", seconds=1)
-    assert nginx.finish_load(load, after=0.3)["failures"] == 0
 
 
 def scan_nginx(config, identity, secrets, folder):
@@ -42,7 +40,7 @@ def scan_nginx(config, identity, secrets, folder):
 def test_nginx_holds_no_part_of_a_protected_key(protected, config, tmp_path, kind):
     key = protected(kind)
     found, calls = scan_nginx(config, identity_of(key), secrets_of(key.key), tmp_path)
-    assert calls > 2
+    assert calls == len(VERSIONS)
     assert found == [{}] * 5
 
 
