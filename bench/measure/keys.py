@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import statistics
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import support
@@ -51,6 +53,19 @@ def _time_signing(kind: str, way: str, *, rounds: int, free_core: bool = True) -
     return Contest(f"{kind} signing, {how}{'' if free_core else ', one core'}", 1, results)
 
 
+def _handshake_turn(nginx: Nginx) -> Turn:
+    """`polled` counts the calls to both guests."""
+
+    def work() -> Counter[str]:
+        pids = nginx.workers()
+        return Counter(total_work(pids, "aes") + total_work(pids, "keys"))
+
+    before = work()
+    turn = nginx_turn(nginx, "1k")
+    done = work() - before
+    return replace(turn, polled=done["polled-crossings"] / max(done["calls"], 1))
+
+
 def _time_handshakes(kind: str, cipher: str, *, rounds: int) -> Contest:
     """TLS 1.3 with no resumption. The worker and its load share a core, as in servers.py."""
     key, reference = _key_and_reference(kind)
@@ -77,7 +92,7 @@ def _time_handshakes(kind: str, cipher: str, *, rounds: int) -> Contest:
                 (OURS, config, reference),
             )
         }
-        turns = {peer: functools.partial(nginx_turn, each, "1k") for peer, each in servers.items()}
+        turns = {peer: functools.partial(_handshake_turn, each) for peer, each in servers.items()}
         contest = hold(f"nginx, full handshakes, {kind}, {cipher}", 1, turns, rounds)
         handshakes = sum(1e9 / each.turns[OURS].call_ns for each in contest.rounds)
         signatures = total_work(servers[OURS].workers(), "keys")["calls"]
