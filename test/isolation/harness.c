@@ -96,13 +96,14 @@ unsigned each_descriptor(const char *kind, void (*visit)(int fd, void *user), vo
     DIR *folder = opendir("/proc/self/fd");
     const struct dirent *entry;
     unsigned count = 0;
+    int place;
 
-    if (folder == NULL)
+    if (folder == NULL || (place = dirfd(folder)) < 0)
         abort();
     while ((entry = readdir(folder)) != NULL) {
         char target[64] = "";
 
-        if (readlinkat(dirfd(folder), entry->d_name, target, sizeof target - 1) < 0 ||
+        if (readlinkat(place, entry->d_name, target, sizeof target - 1) < 0 ||
             strncmp(target, kind, strlen(kind)) != 0)
             continue;
         count++;

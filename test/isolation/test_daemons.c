@@ -115,6 +115,8 @@ static void close_the_standard_streams(enum virtine_crossing crossing)
     OSSL_LIB_CTX *library;
     bool worked, taken = false;
 
+    if (kept < 0)
+        abort();
     for (int fd = 0; fd < FIRST_FREE; fd++)
         close(fd);
     library = try_to_load(crossing);

@@ -68,28 +68,32 @@ static void make_in_every_way(enum virtine_crossing crossing, void (*make)(OSSL_
     OSSL_LIB_CTX_free(library);
 }
 
+static const OSSL_DISPATCH *row_of(const OSSL_ALGORITHM *cipher, int function)
+{
+    const OSSL_DISPATCH *row = cipher->implementation;
+
+    while (row->function_id != function)
+        row++;
+    return row;
+}
+
 /* EVP hides the provider's context, so this goes to the provider itself. */
 static int seal_a_context(OSSL_PROVIDER *provider, void *unused)
 {
     int no_cache;
     const OSSL_ALGORITHM *cipher =
         OSSL_PROVIDER_query_operation(provider, OSSL_OP_CIPHER, &no_cache);
-    const OSSL_DISPATCH *functions[OSSL_FUNC_CIPHER_FREECTX + 1];
     struct aes_context *context;
 
     (void)unused;
     while (strstr(cipher->algorithm_names, "AES-128-GCM:") == NULL)
         cipher++;
-    for (const OSSL_DISPATCH *row = cipher->implementation; row->function_id != 0; row++) {
-        if (row->function_id <= OSSL_FUNC_CIPHER_FREECTX)
-            functions[row->function_id] = row;
-    }
-    context = OSSL_FUNC_cipher_newctx(functions[OSSL_FUNC_CIPHER_NEWCTX])(
+    context = OSSL_FUNC_cipher_newctx(row_of(cipher, OSSL_FUNC_CIPHER_NEWCTX))(
         OSSL_PROVIDER_get0_provider_ctx(provider));
-    assert_openssl(OSSL_FUNC_cipher_encrypt_init(functions[OSSL_FUNC_CIPHER_ENCRYPT_INIT])(
+    assert_openssl(OSSL_FUNC_cipher_encrypt_init(row_of(cipher, OSSL_FUNC_CIPHER_ENCRYPT_INIT))(
         context, zeros, 16, zeros, 12, NULL));
     collect(context->sealed, context->sealed_size);
-    OSSL_FUNC_cipher_freectx(functions[OSSL_FUNC_CIPHER_FREECTX])(context);
+    OSSL_FUNC_cipher_freectx(row_of(cipher, OSSL_FUNC_CIPHER_FREECTX))(context);
     return 1;
 }
 

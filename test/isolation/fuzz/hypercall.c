@@ -54,7 +54,7 @@ static void make_files(void)
     snprintf(inside, sizeof inside, "%s/" NAME("inside"), top);
     require(mkdir(inside, 0700) == 0);
     require((outer = open(top, O_PATH)) >= 0 && (inner = open(inside, O_PATH)) >= 0);
-    forbidden = openat(outer, NAME("forbidden"), O_RDWR | O_CREAT, 0600);
+    require((forbidden = openat(outer, NAME("forbidden"), O_RDWR | O_CREAT, 0600)) >= 0);
     require(write(forbidden, "secret", 6) == 6 && lseek(forbidden, 1, SEEK_SET) == 1);
     require(fstat(forbidden, &forbidden_status) == 0);
     require((given = openat(inner, NAME("file"), O_RDWR | O_CREAT, 0600)) >= 0);

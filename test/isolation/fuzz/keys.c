@@ -121,7 +121,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         samples[2] = make_sample(KEY_ED25519, EVP_PKEY_Q_keygen(NULL, NULL, "ED25519"));
         loaded[1] = mock_guest_load_provider(&input, write_reply);
         provider = OSSL_PROVIDER_get0_provider_ctx(loaded[1]);
-        require(atexit(unload) == 0 && provider != NULL && (key_file = memfd_create("key", 0)) >= 0);
+        require(atexit(unload) == 0 && provider != NULL &&
+                (key_file = memfd_create("key", 0)) >= 0);
     }
     input = (struct input){data, size};
     key = load_key();
