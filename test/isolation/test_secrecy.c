@@ -1,6 +1,7 @@
 /* Once a call has returned, nothing outside the kernel holds a key or what follows from one. */
 #define OPENSSL_SUPPRESS_DEPRECATED /* only the old functions give a key schedule */
 
+#include <err.h>
 #include <glob.h>
 #include <sched.h>
 #include <signal.h>
@@ -167,7 +168,8 @@ static void read_line(const char *folder, const char *name, char line[LINE_SIZE]
     FILE *file;
 
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    assert_non_null(file = fopen(path, "re"));
+    if ((file = fopen(path, "re")) == NULL)
+        err(2, "%s", path);
     assert_non_null(fgets(line, LINE_SIZE, file));
     fclose(file);
 }
@@ -193,7 +195,7 @@ static bool poller_is_stopped_in_kvm(pid_t pid)
 }
 
 /* Scans after each step in `wanted`, as bits. Returns those at which the guest was polling. */
-static unsigned scan_a_victim(const char *cipher, enum virtine_crossing crossing, unsigned wanted,
+static unsigned scan_a_victim(const char *cipher, int crossing, unsigned wanted,
                               bool only_if_polling)
 {
     unsigned polling = 0;
@@ -269,7 +271,7 @@ static bool cores_go_to_the_working_directory(void)
     return strpbrk(pattern, "/|@") == NULL;
 }
 
-static struct scan *scan_core_dump(enum virtine_crossing crossing)
+static struct scan *scan_core_dump(int crossing)
 {
     char folder[] = "/tmp/virtine-core-XXXXXX";
     struct victim victim;

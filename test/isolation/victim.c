@@ -130,7 +130,7 @@ static void send_sealing_key(int channel, OSSL_LIB_CTX *library)
     finish_child(child);
 }
 
-static void be_victim(int channel, const char *cipher, enum virtine_crossing crossing)
+static void be_victim(int channel, const char *cipher, int crossing)
 {
     OSSL_LIB_CTX *library = crossing != WITHOUT_THE_PROVIDER ? load(crossing) : NULL;
     struct run run = {channel, EVP_CIPHER_fetch(library, cipher, NULL), EVP_CIPHER_CTX_new(),
@@ -153,7 +153,7 @@ static void wait_until_stopped(const struct victim *victim)
         fail_msg("the victim ended with status %#x", status);
 }
 
-void start_victim(struct victim *victim, const char *cipher, enum virtine_crossing crossing)
+void start_victim(struct victim *victim, const char *cipher, int crossing)
 {
     int channel[2];
 

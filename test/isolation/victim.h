@@ -32,9 +32,10 @@ struct victim {
     unsigned char sealing_key[SECRET_SIZE]; /* zeros without the provider */
 };
 
-#define WITHOUT_THE_PROVIDER ((enum virtine_crossing) - 1)
+/* In place of a virtine_crossing. */
+#define WITHOUT_THE_PROVIDER (-1)
 
-void start_victim(struct victim *victim, const char *cipher, enum virtine_crossing crossing);
+void start_victim(struct victim *victim, const char *cipher, int crossing);
 
 /* Lets it take its next step, and returns when it has stopped again. */
 void step_victim(const struct victim *victim);
