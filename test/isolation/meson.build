@@ -83,7 +83,7 @@ on_each_kvm = ['isolation', 'kernel']
 
 # name: [more sources, the suites of the plain build, the sanitizers that it runs under in CI]
 programs = {
-  'daemons': [app, on_each_kvm, []],
+  'daemons': [app, 'isolation', []],
   'failures': [app, 'isolation', []],
   'faults': [guests['faulty'], on_each_kvm, ['asan', 'tsan']],
   'forks': [app, on_each_kvm, ['asan']],
