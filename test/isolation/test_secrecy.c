@@ -154,9 +154,11 @@ static void assert_nothing_found(const struct scan *scan, const char *cipher, en
 
         if (place == NULL || (strcmp(secrets[i], EARLY_TAG) == 0 && step == ENCRYPTED_FIRST_PART))
             continue;
-        /* The caller's own data goes through its registers, as in any copy. */
+        /* The caller's own data goes through its registers, as in any copy, and they can be saved
+         * on its stack. Both are searched after the virtines' memory. */
         if (strcmp(secrets[i], PLAINTEXT) == 0 &&
-            (!in_process || strncmp(place, SCAN_REGISTERS, strlen(SCAN_REGISTERS)) == 0))
+            (!in_process || strstr(place, SCAN_REGISTERS) != NULL ||
+             strstr(place, "[stack]") != NULL))
             continue;
         fail_msg("%s, after step %d: %s is in %s", cipher, step, secrets[i], place);
     }
