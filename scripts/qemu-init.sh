@@ -24,6 +24,9 @@ mount -t overlay -o lowerdir=/host,upperdir=/changes/upper,workdir=/changes/work
 mount -t proc proc /new/proc
 mount -t sysfs sys /new/sys
 mount -t tmpfs -o mode=755 run /new/run
+# Not the host's /tmp or /root: what root left there is closed to a QEMU that a user started.
+mkdir /new/qemu-tmp
+mount -t tmpfs tmp /new/qemu-tmp
 mount -t devtmpfs dev /new/dev
 mkdir /dev/pts /dev/shm
 mount -t devpts pts /new/dev/pts

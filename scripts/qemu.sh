@@ -41,7 +41,7 @@ pack_initramfs() (
     printf '%s\n' "$VIRTINE_DEPS" >deps-path
     {
         printf 'cd %q && exec' "$OLDPWD"
-        printf ' %q' env -i HOME=/root LANG=C.UTF-8 "${variables[@]}" "$@"
+        printf ' %q' env -i HOME=/qemu-tmp TMPDIR=/qemu-tmp LANG=C.UTF-8 "${variables[@]}" "$@"
     } >job.sh
     find . | cpio --quiet --create --format=newc
 )
