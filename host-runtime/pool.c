@@ -148,6 +148,26 @@ static bool settle_config(struct virtine_config *config, unsigned cpu_count,
     return true;
 }
 
+/* Reading the control groups is most of the cost of opening a pool, so pools that are opened
+ * together, as the provider's are, share one answer. */
+static bool is_rationed(unsigned cpu_count)
+{
+    static uint64_t good_until_ns;
+    static unsigned asked_count;
+    static bool answer;
+    bool rationed;
+
+    vt_process_lock();
+    if (cpu_count != asked_count || vt_clock_ns(CLOCK_MONOTONIC) > good_until_ns) {
+        answer = vt_cpus_are_rationed(cpu_count);
+        asked_count = cpu_count;
+        good_until_ns = vt_clock_ns(CLOCK_MONOTONIC) + 500000;
+    }
+    rationed = answer;
+    vt_process_unlock();
+    return rationed;
+}
+
 /* Done now, since the process may later pin itself to one CPU or enter a chroot. */
 static bool plan_polling(struct virtine_pool *pool, unsigned cpu_count, struct virtine_error *error)
 {
@@ -170,7 +190,7 @@ static bool plan_polling(struct virtine_pool *pool, unsigned cpu_count, struct v
     if (config->crossing == VIRTINE_POLLED)
         pool->poller_count = clamp(count, 1, MOST_POLLERS);
     else if (config->crossing == VIRTINE_AUTO && count > 0 &&
-             !vt_cpus_are_rationed(config->poll_cpus != NULL ? 2 : cpu_count))
+             !is_rationed(config->poll_cpus != NULL ? 2 : cpu_count))
         pool->poller_count = clamp(count, 1, MOST_POLLERS);
     return true;
 }
