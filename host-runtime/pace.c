@@ -1,11 +1,11 @@
 #include "pace.h"
 
 /* Calls are fast when the gaps between them average less than this. */
-#define FAST_GAP_US 200
+#define FAST_GAP_US 400
 /* Polling starts after about 40 such calls, more than a TLS handshake makes in one burst. */
-#define LEAD_TO_START_US 8000
+#define LEAD_TO_START_US 16000
 /* A steady load may pause for a few scheduler slices, and poll again at once. */
-#define MOST_LEAD_US 24000
+#define MOST_LEAD_US 48000
 
 #define LEAST_PATIENCE_US 500
 
@@ -34,7 +34,7 @@ bool vt_pace_wants_polling(const struct vt_pace *pace)
            load(&pace->backoff_end) < now;
 }
 
-/* A steady load earns up to 2.5 ms, which outlasts another program's slice on the caller's core, or
+/* A steady load earns up to 4.5 ms, which outlasts another program's slice on the caller's core, or
  * a signature between two records. */
 uint64_t vt_pace_patience(const struct vt_pace *pace)
 {
