@@ -11,7 +11,7 @@
 /* PKRU is among them because PVM lets ring 3 write it, so the guest must be able to clear it. */
 #define XCR0_UP_TO_AVX512_AND_PKRU 0x2e7
 
-int vt_ioctl(const struct vt_descriptor *descriptor, unsigned long request, const void *arg)
+int vt_ioctl(const struct vt_descriptor *descriptor, unsigned long request, void *arg)
 {
     int result;
 

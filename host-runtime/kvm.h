@@ -20,7 +20,7 @@ MUST_USE bool vt_kvm_new_vm(struct vt_kvm *kvm, struct vt_descriptor *vm,
 void vt_kvm_close(struct vt_kvm *kvm);
 
 /* ioctl(), repeated while it is interrupted. */
-int vt_ioctl(const struct vt_descriptor *descriptor, unsigned long request, const void *arg);
+int vt_ioctl(const struct vt_descriptor *descriptor, unsigned long request, void *arg);
 
 /* Reports the failure of the KVM request named `what`, from errno. */
 void vt_kvm_set_error(struct virtine_error *error, const char *what);

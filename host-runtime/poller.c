@@ -278,21 +278,30 @@ struct vt_poller *vt_poller_try(struct virtine_pool *pool)
     return NULL;
 }
 
-struct vt_poller *vt_poller_take(struct virtine_pool *pool, struct virtine_error *error)
+/* A pool that always polls has at least one poller. */
+static struct vt_poller *lock_any(struct virtine_pool *pool)
 {
     static atomic_uint next_queue;
+    struct vt_poller *poller;
+    unsigned count = 0;
+
+    do {
+        poller = &pool->pollers[count++];
+        if (pthread_mutex_trylock(&poller->slot.lock) == 0)
+            return poller;
+    } while (count < pool->poller_count);
+    poller = &pool->pollers[next_queue++ % count];
+    pthread_mutex_lock(&poller->slot.lock);
+    return poller;
+}
+
+struct vt_poller *vt_poller_take(struct virtine_pool *pool, struct virtine_error *error)
+{
     struct vt_poller *poller = vt_poller_try(pool);
 
     if (poller != NULL)
         return poller;
-    for (unsigned i = 0; poller == NULL && i < pool->poller_count; i++) {
-        if (pthread_mutex_trylock(&pool->pollers[i].slot.lock) == 0)
-            poller = &pool->pollers[i];
-    }
-    if (poller == NULL) {
-        poller = &pool->pollers[next_queue++ % pool->poller_count];
-        pthread_mutex_lock(&poller->slot.lock);
-    }
+    poller = lock_any(pool);
     poller->call_start = vt_now();
     if (poller->in_turn && (!is_polling(poller) || turn_is_over(poller)))
         finish_turn(poller, VIRTINE_OK);

@@ -187,10 +187,9 @@ static bool plan_polling(struct virtine_pool *pool, unsigned cpu_count, struct v
         }
         count = (unsigned)CPU_COUNT(&pool->poll_cpus);
     }
-    if (config->crossing == VIRTINE_POLLED)
-        pool->poller_count = clamp(count, 1, MOST_POLLERS);
-    else if (config->crossing == VIRTINE_AUTO && count > 0 &&
-             !is_rationed(config->poll_cpus != NULL ? 2 : cpu_count))
+    if (config->crossing == VIRTINE_POLLED ||
+        (config->crossing == VIRTINE_AUTO && count > 0 &&
+         !is_rationed(config->poll_cpus != NULL ? 2 : cpu_count)))
         pool->poller_count = clamp(count, 1, MOST_POLLERS);
     return true;
 }
