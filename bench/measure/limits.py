@@ -142,9 +142,12 @@ def _start_up_verdict(config: Path) -> Verdict:
         assert status == 0, f"{LIFECYCLE} failed"
         return (time.monotonic_ns() - start) / 1e6
 
-    native, ours = support.environment(), support.environment(config)
+    # An empty config would take another path through libcrypto's own start-up.
+    without = config.with_name("without-virtine.cnf")
+    without.write_text(config.read_text().replace("virtine = virtine_sect", ""))
+    native, ours = support.environment(without), support.environment(config)
     pairs = [(start_ms(native), start_ms(ours)) for _ in range(200)]
-    note = f"{figure(statistics.median(pair[0] for pair in pairs))} ms with an empty config"
+    note = f"{figure(statistics.median(pair[0] for pair in pairs))} ms without the provider"
     delay = statistics.median(late - early for early, late in pairs)
     return Verdict("Later start of a process that uses no AES, ms", delay, 0.5, True, note)
 
