@@ -70,7 +70,8 @@ def test_keys_are_renegotiated_under_traffic(config):
 @contextlib.contextmanager
 def confined_tunnel(config, jail, ours, *options):
     (jail / "tmp").mkdir(parents=True)
-    confined = ["--daemon", "--user", "nobody", "--group", "nogroup", "--chroot", jail, *options]
+    confined = ["--daemon", "--user", "nobody", "--group", "nogroup", "--chroot", jail]
+    confined += ["--tmp-dir", "/tmp", *options]  # or it would look for $TMPDIR in the jail
     with Tunnel(config, ours=ours, our_options=confined) as tunnel:
         status = process_status(tunnel.pid)
         assert status["Uid"] == [str(pwd.getpwnam("nobody").pw_uid)] * 4
