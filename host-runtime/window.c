@@ -8,6 +8,7 @@
 #include "pages.h"
 
 #define LINE ((size_t)64)
+#define SLICE ((size_t)2048)
 #define MOST_WARM_BYTES 4096
 /* A longer overlap stream moves between the cores by the page, not with the other arguments. It
  * starts on a page of its own, since a core's prefetcher would steal the rest of a shared one. */
@@ -109,6 +110,14 @@ static void copy(void *to, const void *from, size_t size)
         memcpy(to, from, size);
 }
 
+/* For longer copies glibc uses REP MOVSB, which on Zen 3 is ten times slower when the two addresses
+ * lie a few bytes apart within their pages. A stream whose output starts early meets just that. */
+static void copy_in_slices(unsigned char *to, const unsigned char *from, size_t size)
+{
+    for (size_t done = 0; done < size; done += SLICE)
+        memcpy(to + done, from + done, min(size - done, SLICE));
+}
+
 /* memcpy() would leave the bytes in vector registers, and so in core dumps and signal frames. */
 static void copy_secret(void *to, const void *from, size_t size)
 {
@@ -197,8 +206,8 @@ bool vt_transfer_feed(struct vt_transfer *transfer, size_t piece)
     if (stream == NULL || transfer->fed == stream->in_size)
         return false;
     piece = min(piece, stream->in_size - transfer->fed);
-    memcpy(transfer->room.bytes + VIRTINE_STREAM_SLACK + transfer->fed,
-           (const unsigned char *)stream->in + transfer->fed, piece);
+    copy_in_slices(transfer->room.bytes + VIRTINE_STREAM_SLACK + transfer->fed,
+                   (const unsigned char *)stream->in + transfer->fed, piece);
     transfer->fed += piece;
     __atomic_store_n(&header(transfer)->arrived, transfer->fed, __ATOMIC_RELEASE);
     return true;
@@ -215,7 +224,8 @@ static bool take_output(struct vt_transfer *transfer, uint64_t address, size_t s
         (taken > 0 && output != transfer->output))
         return false_length(error);
     if (size > taken)
-        memcpy((unsigned char *)transfer->overlap->out + taken, output + taken, size - taken);
+        copy_in_slices((unsigned char *)transfer->overlap->out + taken, output + taken,
+                       size - taken);
     transfer->output = output;
     transfer->taken = size;
     return true;
