@@ -14,10 +14,11 @@ test_in_qemu() {
     in_qemu "${MESON_TEST[@]}" --logbase run-qemu --timeout-multiplier "$QEMU_SLOWDOWN" "$@"
 }
 
-# QEMU's machine has no network, so what the tests fetch is fetched here first.
-test_all_in_qemu() {
-    "${MESON_TEST[@]}" --logbase prepare --suite prepare >&2
-    test_in_qemu "$@"
+# QEMU's machine has no network, so what the tests need is fetched before any of them runs.
+fetch_for_tests() {
+    "$ROOT/scripts/hosts.sh" 3.5 "$VIRTINE_DEPS/openssl-source"
+    (cd "$ROOT/test" && /usr/bin/python3 -B -c \
+        'import apps.programs; apps.programs.applications()')
 }
 
 count_results() {
@@ -40,17 +41,17 @@ report_results() {
 run_tests() {
     install_packages build test
     build all meson-test-prereq
-    "$ROOT/scripts/hosts.sh" 3.5 "$VIRTINE_DEPS/openssl-source"
+    fetch_for_tests
     rm -f "$LOGS"/run-*
 
     # A failed run must not stop the next. `||` would turn off errexit inside the functions.
     local runs=() run status=0
     if [[ ${1:-} == --qemu ]]; then
         shift
-        runs=(test_all_in_qemu)
+        runs=(test_in_qemu)
     elif ! kvm_works_for_root; then
         announce_emulation
-        runs=(test_all_in_qemu)
+        runs=(test_in_qemu)
     elif (($# > 0)); then
         runs=(test_on_kvm)
     else

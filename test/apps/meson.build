@@ -1,15 +1,3 @@
-test(
-  'unpack the applications',
-  find_program('/usr/bin/python3'),
-  args: ['-c', 'import apps.programs; apps.programs.applications()'],
-  workdir: meson.project_source_root() / 'test',
-  env: test_env,
-  suite: 'prepare',
-  priority: 100,
-  is_parallel: false,
-  timeout: 600,
-)
-
 foreach name : ['nginx', 'openvpn', 'clients', 'haproxy', 'sshd']
   test(
     name,
@@ -25,7 +13,7 @@ endforeach
 test(
   'openvpn --mlock',
   find_program(meson.project_source_root() / 'dev'),
-  args: ['qemu', pytest.full_path(), files('test_openvpn.py'), '-k', 'mlock'],
+  args: ['qemu', pytest.full_path(), '-k', 'mlock', files('test_openvpn.py', '../keys/test_servers.py')],
   env: test_env,
   suite: 'ci',
   timeout: 900,

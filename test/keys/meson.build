@@ -70,16 +70,6 @@ foreach name, part : {
   )
 endforeach
 
-# OpenVPN's --mlock raises a hard limit, which even root may not do in many containers.
-test(
-  'keys-openvpn --mlock',
-  find_program(meson.project_source_root() / 'dev'),
-  args: ['qemu', pytest.full_path(), files('test_servers.py'), '-k', 'mlock'],
-  env: test_env,
-  suite: 'ci',
-  timeout: 900,
-)
-
 fuzz_reference = executable(
   'fuzz_reference',
   'fuzz_reference.c',
