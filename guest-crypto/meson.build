@@ -55,6 +55,7 @@ foreach source : [
   'aes/data.c',
   'aes/library.c',
   'aes/script.c',
+  'aes/sealer.c',
   'keys/entries.c',
   'keys/file.c',
   'keys/heap.c',

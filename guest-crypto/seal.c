@@ -8,11 +8,9 @@
 #include "cipher_aes.h"
 
 #define CALL_ID_BYTES 12
-
-enum secret_half {
-    SEALING_HALF,
-    RANDOM_HALF
-};
+/* Block counters from here on are for seals, and those below for random bytes. XTS encrypts a
+ * seal's nonce with the key of the random bytes, so the two must never meet. */
+#define FIRST_SEAL_BLOCK (UINT32_C(1) << 31)
 
 _Static_assert(sizeof(PROV_AES_CTX) <= sizeof((struct sealer){0}.cipher),
                "the sealer is too small");
@@ -36,9 +34,12 @@ static PROV_CIPHER_CTX *key_cipher(PROV_AES_CTX *aes, enum secret_half half)
     return &aes->base;
 }
 
-static void run(PROV_CIPHER_CTX *cipher, const void *counter, void *out, const void *in,
-                size_t size)
+static void run_ctr(void *context, bool opening, const void *counter, void *out, const void *in,
+                    size_t size)
 {
+    PROV_CIPHER_CTX *cipher = context;
+
+    (void)opening;
     memcpy(cipher->iv, counter, AES_BLOCK_SIZE);
     cipher->num = 0;
     if (!cipher->hw->cipher(cipher, out, in, size))
@@ -59,6 +60,7 @@ static void make_counter(unsigned char counter[AES_BLOCK_SIZE], uint32_t block)
 void sealer_init(struct sealer *sealer)
 {
     key_cipher((PROV_AES_CTX *)sealer->cipher, SEALING_HALF);
+    sealer->run = run_ctr;
     sealer->seals = 0;
 }
 
@@ -66,18 +68,17 @@ void seal(struct sealer *sealer, void *sealed, const void *value, size_t size)
 {
     unsigned char nonce[SEAL_OVERHEAD];
 
-    if (sealer->seals == UINT8_MAX)
+    if (sealer->seals == INT8_MAX)
         virtine_abort("too many seals in one call");
-    make_counter(nonce, (uint32_t)sealer->seals++ << 24);
+    make_counter(nonce, FIRST_SEAL_BLOCK + ((uint32_t)sealer->seals++ << 24));
     memcpy(sealed, nonce, sizeof nonce);
-    run((PROV_CIPHER_CTX *)sealer->cipher, nonce, (unsigned char *)sealed + SEAL_OVERHEAD, value,
-        size);
+    sealer->run(sealer->cipher, false, nonce, (unsigned char *)sealed + SEAL_OVERHEAD, value, size);
 }
 
 void unseal(struct sealer *sealer, void *value, const void *sealed, size_t sealed_size)
 {
-    run((PROV_CIPHER_CTX *)sealer->cipher, sealed, value,
-        (const unsigned char *)sealed + SEAL_OVERHEAD, sealed_size - SEAL_OVERHEAD);
+    sealer->run(sealer->cipher, true, sealed, value, (const unsigned char *)sealed + SEAL_OVERHEAD,
+                sealed_size - SEAL_OVERHEAD);
 }
 
 void guest_random(void *bytes, size_t size)
@@ -95,8 +96,9 @@ void guest_random(void *bytes, size_t size)
         next_block = 0;
     }
     make_counter(counter, next_block);
-    if (__builtin_add_overflow(next_block, size / AES_BLOCK_SIZE + 1, &next_block))
+    if (size / AES_BLOCK_SIZE >= FIRST_SEAL_BLOCK - next_block)
         virtine_abort("too many random bytes in one call");
+    next_block += size / AES_BLOCK_SIZE + 1;
     memset(bytes, 0, size);
-    run(key_cipher(&aes, RANDOM_HALF), counter, bytes, bytes, size);
+    run_ctr(key_cipher(&aes, RANDOM_HALF), false, counter, bytes, bytes, size);
 }

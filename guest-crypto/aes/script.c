@@ -8,6 +8,7 @@
 
 #include "../arena.h"
 #include "data.h"
+#include "sealer.h"
 
 #define CCM_IV_BYTES 16
 /* Less output than this is as quickly fetched with the reply. */
@@ -230,7 +231,7 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
 
     if (data != NULL)
         expect_data(data);
-    sealer_init(&sealer);
+    sealer_resume(&sealer);
     session.context = (struct context *)arena_unseal(&sealer, state);
     session.keys = keys;
     session.data = data;
@@ -261,6 +262,7 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
         reply->view.flags |= AES_TAG_AHEAD;
     }
     arena_wipe();
+    sealer_suspend(&sealer);
 }
 
 virtine void aes_run(virtine_via struct virtine_route *route,
