@@ -10,7 +10,8 @@
 #define PATIENCE (VIRTINE_WINDOW + VIRTINE_WINDOW_PATIENCE)
 #define REPLY (VIRTINE_WINDOW + VIRTINE_WINDOW_REPLY)
 
-/* Returns when the 32 bits at (%rdi) differ from %esi. Uses %rax, %rdx and %r8, and no stack. */
+/* Returns when the 32 bits at (%rdi) differ from %esi. Uses %rax, %rdx and %r8, and no stack.
+ * Without the fence the CPU runs ahead, and takes the next call's cache lines from under the host. */
 .macro WAIT_FOR_CHANGE
 1:  cmpl %esi, (%rdi)
     jne 4f
@@ -32,7 +33,7 @@
     jb 2b
 3:  movl $0, VIRTINE_DOORBELL
     jmp 1b
-4:
+4:  lfence
 .endm
 
     .section .text._start, "ax", @progbits

@@ -392,6 +392,7 @@ bool vt_poller_await(struct vt_poller *poller, struct vt_transfer *transfer, uin
             check_on_thread(poller, &vigil, now);
         }
     }
+    __builtin_ia32_lfence(); /* or the CPU runs ahead, and takes the results from under the guest */
     poller->busy += now - vigil.start;
     return true;
 }
