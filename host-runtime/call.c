@@ -7,7 +7,8 @@
 #include "restore.h"
 
 /* A polled guest starts on the first bytes of a stream while the rest is copied. */
-#define STREAM_PIECE VT_PAGE
+#define STREAM_HEAD VT_PAGE
+#define STREAM_PIECE (4 * VT_PAGE)
 
 struct call {
     unsigned entry;
@@ -23,7 +24,7 @@ static bool post(struct call *call)
 
     vm->call_id[0]++;
     if (!vt_transfer_begin(&call->transfer, &vm->memory.areas[VT_AREA_WINDOW],
-                           (uint32_t)vm->call_id[0], call->poller != NULL ? STREAM_PIECE : SIZE_MAX,
+                           (uint32_t)vm->call_id[0], call->poller != NULL ? STREAM_HEAD : SIZE_MAX,
                            call->error))
         return false;
     vm->window->entry = call->entry;

@@ -10,6 +10,7 @@
 #define LINE ((size_t)64)
 #define SLICE ((size_t)2048)
 #define MOST_WARM_BYTES 4096
+#define MOST_CLAIMED_BYTES 16384
 /* A longer overlap stream moves between the cores by the page, not with the other arguments. It
  * starts on a page of its own, since a core's prefetcher would steal the rest of a shared one. */
 #define SHORT_STREAM 2048
@@ -108,6 +109,13 @@ static void copy(void *to, const void *from, size_t size)
 {
     if (size > 0)
         memcpy(to, from, size);
+}
+
+/* With a size of 0, glibc's masked store takes 250 ns if the page has never been touched. */
+static void wipe(void *bytes, size_t size)
+{
+    if (size > 0)
+        explicit_bzero(bytes, size);
 }
 
 /* For longer copies glibc uses REP MOVSB, which on Zen 3 is ten times slower when the two addresses
@@ -223,9 +231,12 @@ static bool take_output(struct vt_transfer *transfer, uint64_t address, size_t s
     if (output == NULL || size > transfer->overlap->out_capacity || size < taken ||
         (taken > 0 && output != transfer->output))
         return false_length(error);
-    if (size > taken)
-        copy_in_slices((unsigned char *)transfer->overlap->out + taken, output + taken,
-                       size - taken);
+    for (size_t piece; taken < size; taken += piece) {
+        piece = min(size - taken, MOST_CLAIMED_BYTES);
+        if (transfer->overlap->in_size > SHORT_STREAM) /* for writing, since a wipe follows */
+            virtine_claim(output + taken, piece);
+        copy_in_slices((unsigned char *)transfer->overlap->out + taken, output + taken, piece);
+    }
     transfer->output = output;
     transfer->taken = size;
     return true;
@@ -318,10 +329,10 @@ void vt_transfer_wipe(const struct vt_transfer *transfer)
         return;
     rest = transfer->room.bytes;
     if (transfer->wiped > 0) {
-        explicit_bzero(rest, (size_t)(transfer->output - rest));
+        wipe(rest, (size_t)(transfer->output - rest));
         rest = transfer->output + transfer->wiped;
     }
-    explicit_bzero(rest, (size_t)(transfer->window->bytes + vt_transfer_extent(transfer) - rest));
+    wipe(rest, (size_t)(transfer->window->bytes + vt_transfer_extent(transfer) - rest));
 }
 
 void vt_transfer_retract(const struct vt_transfer *transfer)

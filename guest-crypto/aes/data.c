@@ -2,18 +2,19 @@
 
 #include <string.h>
 
-#include <virtine/abi.h>
 #include <virtine/guest.h>
 
-/* The cipher works on one piece while the next moves over from the host's core. A piece is about as
- * many cache lines as a core can wait for at once, and a whole number of the groups of blocks that
- * OpenSSL's assembly takes at once: 6, 8, 16 or 48. */
-#define PIECE ((size_t)1536)
+/* The cipher works on one piece while the next moves over from the host's core. A piece is a whole
+ * number of the groups of blocks that OpenSSL's assembly takes at once: 6, 8, 16 or 48. It is this
+ * long because GCM's VAES code works out its powers of the hash key anew for each. */
+#define PIECE ((size_t)4608)
 /* The caller waits for the first piece to arrive and for the last to come back. */
-#define FIRST_PIECE (PIECE / 2)
+#define FIRST_PIECE (PIECE / 3)
 #define LAST_PIECE (PIECE + PIECE / 3) /* at most */
 /* Until then output goes back by the page, so that the host's prefetcher leaves ours alone. */
 #define PAGE ((size_t)4096)
+/* What is fetched further ahead of the cipher than this would leave the cache unused. */
+#define MOST_AHEAD ((size_t)16384)
 
 #define UNWRITTEN 0xa5
 
@@ -23,6 +24,11 @@ struct job {
     struct virtine_stream *data;
     size_t *output_size;
 };
+
+static size_t min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
 
 /* Runs the step on `size` of its input. */
 static int run(const struct job *job, unsigned char *out, const unsigned char *in, size_t size,
@@ -91,14 +97,21 @@ static int run_in_place(const struct job *job)
     result = run(job, data->out, data->in, job->step->size, job->output_size);
     if (result && *job->output_size > written && *job->output_size <= data->out_capacity)
         written = *job->output_size;
-    data->out_size = written < data->out_capacity ? written : data->out_capacity;
+    data->out_size = min(written, data->out_capacity);
     return result;
+}
+
+/* For a long run of lines, this is quicker than virtine_claim(). */
+static void prefetch(const unsigned char *bytes, size_t start, size_t end)
+{
+    for (size_t at = start; at < end; at += 64)
+        __builtin_prefetch(bytes + at);
 }
 
 void expect_data(const struct virtine_stream *data)
 {
-    if (data->in_size >= LAST_PIECE)
-        virtine_claim(data->in, FIRST_PIECE);
+    if (data->in_size > FIRST_PIECE)
+        prefetch(data->in, 0, FIRST_PIECE);
 }
 
 /* Works in place even if the caller does not, which halves the cache lines that change cores. The
@@ -108,14 +121,14 @@ static int run_in_pieces(const struct job *job, size_t held, bool whole)
     struct virtine_stream *data = job->data;
     const unsigned char *in = data->in;
     unsigned char *out = (unsigned char *)data->out - held;
-    size_t size = data->in_size, arrived = 0, claimed = FIRST_PIECE;
+    size_t size = data->in_size, arrived = 0, fetched = FIRST_PIECE;
     size_t done = 0, produced = 0, released = 0;
 
     data->out = out;
     do {
         bool last = whole || size - done < LAST_PIECE;
         size_t end = last ? size : done + (done == 0 ? FIRST_PIECE : PIECE);
-        size_t piece_output = 0;
+        size_t piece_output = 0, ahead;
 
         if (done > PAGE && (last || produced >= released + PAGE)) {
             released = last ? produced / 64 * 64 : produced / PAGE * PAGE;
@@ -123,12 +136,9 @@ static int run_in_pieces(const struct job *job, size_t held, bool whole)
         }
         if (arrived < end)
             arrived = virtine_await(data, end);
-        if (!last) {
-            size_t ahead = arrived < end + PIECE ? arrived : end + PIECE;
-
-            virtine_claim(in + claimed, ahead - claimed);
-            claimed = ahead;
-        }
+        ahead = min(min(arrived, end + PIECE), done + MOST_AHEAD);
+        prefetch(in, fetched, ahead);
+        fetched = ahead;
         if (!run(job, out + produced, in + done, end - done, &piece_output))
             return 0;
         done = end;
