@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -92,6 +93,11 @@ def _time_handshakes(kind: str, cipher: str, *, rounds: int) -> Contest:
                 (OURS, config, reference),
             )
         }
+        # wrk spins while it waits for a handshake. At equal priority, that makes the result the
+        # scheduler's share for each process, and not the work that nginx does.
+        for nginx in servers.values():
+            (worker,) = nginx.workers()
+            os.sched_setscheduler(worker, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
         turns = {peer: functools.partial(_handshake_turn, each) for peer, each in servers.items()}
         contest = hold(f"nginx, full handshakes, {kind}, {cipher}", 1, turns, rounds)
         handshakes = sum(1e9 / each.turns[OURS].call_ns for each in contest.rounds)
@@ -140,7 +146,7 @@ def signing(report: Report) -> None:
             continue
         two = _time_signing(kind, "digest", rounds=15)
         one = _time_signing(kind, "digest", rounds=9, free_core=False)
-        aes, chacha = (_time_handshakes(kind, cipher, rounds=3) for cipher in SUITES)
+        aes, chacha = (_time_handshakes(kind, cipher, rounds=9) for cipher in SUITES)
         contests += [two, one, aes, chacha]
         verdicts.append(Verdict(two.name, two.ratio(), SIGNING_TARGETS[kind]))
         if kind == "RSA-2048":
