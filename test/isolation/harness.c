@@ -133,7 +133,12 @@ void read_secret_from_kvm(unsigned char secret[SECRET_SIZE])
 /* It fails, harmlessly, for a virtine that has just been destroyed. */
 static void remove_code(int vm, void *unused)
 {
+    /* Or KVM on VT-x and SVM would answer a fetch from nowhere in ring 3 with an exception, whose
+     * handler is gone too, and so on without end. */
+    struct kvm_enable_cap must_exit = {.cap = KVM_CAP_EXIT_ON_EMULATION_FAILURE, .args = {1}};
+
     (void)unused;
+    ioctl(vm, KVM_ENABLE_CAP, &must_exit);
     ioctl(vm, KVM_SET_USER_MEMORY_REGION, &(struct kvm_userspace_memory_region){.slot = 0});
 }
 
