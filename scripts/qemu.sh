@@ -4,6 +4,11 @@
 QEMU_MODULES=(virtio_pci 9pnet_virtio 9p overlay kvm_amd tun veth)
 # By how much to stretch time limits there.
 QEMU_SLOWDOWN=20
+# QEMU emulates `rep movsb` a byte at a time, and walks page tables in software.
+QEMU_CPU=max,erms=off,fsrm=off,la57=off
+# Without tsc=reliable, each reading of the clock is a system call and an access to a device. Fixed
+# addresses let QEMU use a program's translated code again.
+QEMU_KERNEL_OPTIONS='mitigations=off init_on_alloc=0 tsc=reliable norandmaps'
 
 # Leaves Debian's kernel in ./vmlinuz, and the modules that we need in ./modules, in loading order.
 unpack_kernel() {
@@ -61,9 +66,9 @@ in_qemu() (
     VIRTINE_SLOWDOWN=$QEMU_SLOWDOWN pack_initramfs "$job/initramfs" "$kernel" "$@" >"$job/initrd"
 
     local share=local,security_model=none,multidevs=remap
-    qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 3G -nodefaults -display none -no-reboot \
-        -kernel "$kernel/vmlinuz" -initrd "$job/initrd" \
-        -append 'console=ttyS0 quiet panic=-1 mitigations=off' \
+    qemu-system-x86_64 -accel tcg -cpu "$QEMU_CPU" -smp 2 -m 3G -nodefaults -display none \
+        -no-reboot -kernel "$kernel/vmlinuz" -initrd "$job/initrd" \
+        -append "console=ttyS0 quiet panic=-1 $QEMU_KERNEL_OPTIONS" \
         -serial "file:$job/console" -serial stdio -serial "file:$job/status" \
         -virtfs "$share,mount_tag=root,path=/,readonly=on" \
         -virtfs "$share,mount_tag=build,path=${BUILD//,/,,}" \
