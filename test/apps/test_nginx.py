@@ -55,7 +55,7 @@ def test_workers_have_no_right_to_open_kvm(nginx):
     check_both_directions(nginx)
 
 
-@pytest.mark.parametrize("suite", TLS_1_3 + TLS_1_2)
+@pytest.mark.parametrize("suite", support.sampled(TLS_1_3 + TLS_1_2, 3))
 def test_a_file_goes_up_and_comes_back(nginx, suite):
     check_both_directions(nginx, "--http1.1", *suite_options(suite))
 

@@ -8,7 +8,7 @@ import pytest
 
 import support
 
-DATA = random.Random(1).randbytes(1_000_003)
+DATA = random.Random(1).randbytes(50_003 if support.EMULATED else 1_000_003)
 KEY_AND_IV = ("-K", "01" * 16, "-iv", "02" * 16)
 SPEED = ("-elapsed", "-seconds", "1", "-bytes", "16384", "-evp")
 LOAD = ("-provider-path", support.MODULE.parent, "-provider", "virtine")

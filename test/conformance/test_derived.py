@@ -110,7 +110,7 @@ FORMATS = {
 }
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", support.sampled(FORMATS, 2))
 def test_encrypted_files_pass_between_the_providers(config, credentials, tmp_path, name):
     """CMS with an EC recipient wraps its key with AES too."""
     fields = {"key": credentials["ec"], "data": tmp_path / "data", "pw": PASS}

@@ -73,9 +73,11 @@ def tag_of(cipher, mode):
     return cipher.get("tag", 16) if mode in ("GCM", "OCB", "CCM", "SIV", "GCM-SIV") else None
 
 
-def sized(size, quick, thorough, slowest=()):
-    """Cases for each suite. The emulator has time for only a fraction of `size`."""
-    size //= 256 if support.EMULATED else 1
+def sized(size, quick, thorough, slowest=(), *, least=2 * EXTRA_MEMORY):
+    """Cases for each suite. The emulator has time for only a fraction of `size`, but `least`
+    keeps that large enough for constant_memory() to notice a copy."""
+    if support.EMULATED:
+        size = max(size // 256, least)
     suites = [((), quick), (slow, thorough), (soak, slowest)]
     return [pytest.param(mode, size, marks=marks) for marks, modes in suites for mode in modes]
 
@@ -98,7 +100,7 @@ def test_long_stream_is_right_in_constant_memory(virtine, native, mode, size):
     ("mode", "size"),
     [
         *sized(GIB, ["GCM"], ["ECB", "CBC", "CTR", "CFB", "OFB", "OCB"], ["CFB8", "CFB1"]),
-        *sized(16 * MIB, [], ["CFB8", "CFB1"]),
+        *sized(16 * MIB, [], ["CFB8", "CFB1"], least=0),
     ],
 )
 def test_one_long_update_is_right_in_constant_memory(virtine, native, area, mode, size):
@@ -153,8 +155,8 @@ WHOLE_MESSAGE_MODES = ["CCM", "SIV", "GCM-SIV", "CBC-CTS", "WRAP", "WRAP-PAD"]
 @pytest.mark.parametrize(
     ("mode", "size"),
     [
-        *sized(64 * MIB, WHOLE_MESSAGE_MODES[:4], ["WRAP-PAD"], ["WRAP"]),
-        *sized(WHOLE_MESSAGE_LIMIT, [], ["CCM", "CBC-CTS"]),
+        *sized(64 * MIB, WHOLE_MESSAGE_MODES[:4], ["WRAP-PAD"], ["WRAP"], least=MIB),
+        *sized(WHOLE_MESSAGE_LIMIT, [], ["CCM", "CBC-CTS"], least=MIB),
         ("XTS", 16 * MIB),
     ],
 )

@@ -8,6 +8,8 @@ import pytest
 import tls
 from host import Refused, c
 
+import support
+
 DATA = random.Random(1).randbytes(13 * tls.MAX_RECORD + 5)
 
 
@@ -55,7 +57,9 @@ def exchange(virtine, connection, version):
                 assert tls.read(receiver) == DATA[:size]
 
 
-@pytest.mark.parametrize(("version", "suite", "encrypt_then_mac"), COMBINATIONS)
+@pytest.mark.parametrize(
+    ("version", "suite", "encrypt_then_mac"), support.sampled(COMBINATIONS, 16)
+)
 def test_server_runs_suite_in_virtines(
     virtine, native, credentials, version, suite, encrypt_then_mac
 ):

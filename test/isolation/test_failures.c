@@ -18,6 +18,7 @@
 
 #define WIDE 600000    /* more than the usual window holds, and than one crossing carries */
 #define HEAP_SLACK 256 /* the C library may hand out a chunk that is a little too large */
+#define STRIDE (slowdown() > 1 ? 9 : 1) /* the emulator has time for only some of the failures */
 
 enum target {
     NOTHING,
@@ -172,13 +173,13 @@ static void fail_each(enum virtine_crossing crossing, enum target kind, unsigned
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     mallopt(M_ARENA_MAX, 1);
     assert_non_null(dlopen(module_path, RTLD_NOW));
-    for (int i = 0; i < 10; i++)
+    for (int i = 0; i < (slowdown() > 1 ? 3 : 10); i++)
         run_with_failure(crossing, NOTHING, 1, &refusals);
     assert_int_equal(refusals, 0);
     before = measure_usage();
-    for (long number = 1; run_with_failure(crossing, kind, number, &refusals); number++)
+    for (long number = 1; run_with_failure(crossing, kind, number, &refusals); number += STRIDE)
         assert_no_leak(&before, HEAP_SLACK);
-    assert_in_range(refusals, least_refusals, 1000);
+    assert_in_range(refusals, least_refusals / STRIDE, 1000);
 }
 
 static void fail_each_system_call(enum virtine_crossing crossing)

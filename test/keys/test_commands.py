@@ -64,7 +64,7 @@ def serve(version, config, tmp_path, monkeypatch):
 
 def test_req_signs_what_the_default_provider_accepts(version, native, ours, protected, tmp_path):
     request, issued = tmp_path / "request", tmp_path / "issued"
-    for kind in kinds_for(version):
+    for kind in support.sampled(kinds_for(version), 1):
         _, reference, authority = protected(kind)
         ours("req", "-new", "-key", reference, "-subj", "/CN=leaf", "-verify", "-out", request)
         checked = native("req", "-in", request, "-verify", "-noout")
@@ -78,7 +78,7 @@ def test_req_signs_what_the_default_provider_accepts(version, native, ours, prot
 
 def test_pkeyutl_and_dgst_sign(version, native, ours, protected, message, tmp_path):
     signature = tmp_path / "signature"
-    for kind in kinds_for(version):
+    for kind in support.sampled(kinds_for(version), 2):
         key, reference, _ = protected(kind)
         ours("pkeyutl", "-sign", "-rawin", "-inkey", reference, "-in", message, "-out", signature)
         for judge, file in (native, key), (ours, reference):

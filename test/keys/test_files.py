@@ -77,7 +77,7 @@ def der_of(path):
 
 
 @pytest.mark.parametrize("kind", ["RSA", "P-256"])
-@pytest.mark.parametrize("form", CONVERSIONS)
+@pytest.mark.parametrize("form", support.sampled(CONVERSIONS, 3))
 def test_one_reference_serves_the_key_in_any_form(tmp_path, protected, sign, kind, form):
     original = protected(kind)
     key = shutil.copy(original.key, tmp_path / "server.key")
@@ -88,7 +88,7 @@ def test_one_reference_serves_the_key_in_any_form(tmp_path, protected, sign, kin
         assert_refused(sign(reference, passphrase="barley"), key, "passphrase is wrong")
 
 
-@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("edit", support.sampled(EDITS, 2))
 def test_both_files_may_be_saved_as_people_save_them(ours, protected, sign, edit):
     certificate = protected("RSA").certificate
     for path in ours:

@@ -10,7 +10,7 @@ from apps.nginx import FILES, URL
 from keys import protect, secrets_of
 
 TEXT = "the file's text"
-VERSIONS = ["1.3", "1.2"] * 3
+VERSIONS = ["1.3", "1.2"] * (1 if support.EMULATED else 3)
 
 
 def identity_of(key):

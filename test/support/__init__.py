@@ -3,7 +3,7 @@
 from .config import CROSSINGS, NATIVE_CONFIG, write_config
 from .counters import read_counters
 from .paths import BUILD, DEPS, MODULE, SHIPPED_CONFIG, SOURCE, VIRTINECTL
-from .process import EMULATED, environment, openssl, run, scaled, wait_until
+from .process import EMULATED, environment, openssl, run, sampled, scaled, wait_until
 from .scan import find_secrets
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "openssl",
     "read_counters",
     "run",
+    "sampled",
     "scaled",
     "wait_until",
     "write_config",

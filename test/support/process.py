@@ -1,6 +1,7 @@
 """Running programs under a chosen OpenSSL config."""
 
 import os
+import random
 import shlex
 import subprocess
 import time
@@ -15,6 +16,14 @@ EMULATED = _SLOWDOWN > 1
 def scaled(seconds):
     """A time limit that suits this machine."""
     return seconds * _SLOWDOWN
+
+
+def sampled(cases, count):
+    """All the cases, or under emulation `count` of them: the same ones each time, in order."""
+    cases = list(cases)
+    if not EMULATED:
+        return cases
+    return [cases[at] for at in sorted(random.Random(1).sample(range(len(cases)), count))]
 
 
 def environment(config=NATIVE_CONFIG, **variables):
@@ -56,7 +65,7 @@ def wait_until(condition, what, timeout=10):
     deadline = time.monotonic() + scaled(timeout)
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.02)
+        time.sleep(scaled(0.02))
     return result
 
 
