@@ -10,8 +10,36 @@ test_on_kvm() {
     privileged "${MESON_TEST[@]}" --logbase run-kvm "$@"
 }
 
+# chosen_from SUITE MESON_TEST_ARGUMENT...: prints the names of the chosen tests that are in SUITE.
+chosen_from() {
+    "${MESON_TEST[@]}" --list "${@:2}" | sed -n -E "s,^[^ ]*[:+]$1(\\+[^ ]*)? / ,,p"
+}
+
+# See test/toolchain/ahead.py. A build that fails here is tried again, and reported, under QEMU.
+compile_ahead() {
+    local names
+    mapfile -t names < <(chosen_from toolchain "$@")
+    ((${#names[@]} > 0)) || return 0
+    say "Compiling the programs of the suite 'toolchain' outside QEMU"
+    VIRTINE_BUILD_ONLY=1 VIRTINE_SLOWDOWN=$QEMU_SLOWDOWN "${MESON_TEST[@]}" --logbase ahead \
+        --timeout-multiplier "$QEMU_SLOWDOWN" --suite toolchain "${names[@]}" >/dev/null || true
+}
+
 test_in_qemu() {
+    set -- --no-suite no-kvm "$@"
+    "${MESON_TEST[@]}" --list "$@" >/dev/null || return 0
+    local -x VIRTINE_AHEAD=$BUILD/test/toolchain/ahead
+    rm -rf "$VIRTINE_AHEAD"
+    mkdir -p "$VIRTINE_AHEAD"
+    compile_ahead "$@"
     in_qemu "${MESON_TEST[@]}" --logbase run-qemu --timeout-multiplier "$QEMU_SLOWDOWN" "$@"
+}
+
+# Runs the chosen tests that test_in_qemu leaves out.
+test_outside_qemu() {
+    local names
+    mapfile -t names < <(chosen_from no-kvm "$@")
+    ((${#names[@]} == 0)) || "${MESON_TEST[@]}" --logbase run-host --suite no-kvm "${names[@]}"
 }
 
 # QEMU's machine has no network, so what the tests need is fetched before any of them runs.
@@ -48,10 +76,10 @@ run_tests() {
     local runs=() run status=0
     if [[ ${1:-} == --qemu ]]; then
         shift
-        runs=(test_in_qemu)
+        runs=(test_outside_qemu test_in_qemu)
     elif ! kvm_works_for_root; then
         announce_emulation
-        runs=(test_in_qemu)
+        runs=(test_outside_qemu test_in_qemu)
     elif (($# > 0)); then
         runs=(test_on_kvm)
     else

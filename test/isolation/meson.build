@@ -126,6 +126,6 @@ test(
   args: files('test_images.py'),
   depends: provider_module,
   env: test_env,
-  suite: 'isolation',
+  suite: ['isolation', 'no-kvm'],
   timeout: 300,
 )

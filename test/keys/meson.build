@@ -82,7 +82,7 @@ test(
   'fuzz-reference',
   fuzz_reference,
   args: [fuzz_options, '-len_control=0', '-seed=1', '-runs=10000', '-verbosity=0'],
-  suite: 'keys',
+  suite: ['keys', 'no-kvm'],
   timeout: 60,
 )
 test(

@@ -3,9 +3,12 @@
 import shutil
 from pathlib import Path
 
+import ahead
 import pytest
 
 import support
+
+BUILD_TOOLS = {"virtine-cc", "clang-19", "llvm-ar-19", "make", "meson", "ninja"}
 
 
 class Workshop:
@@ -15,6 +18,7 @@ class Workshop:
 
     def __init__(self, folder):
         self.folder = folder
+        self._builds = 0
 
     def write(self, name, text):
         (self.folder / name).write_text(text)
@@ -29,6 +33,10 @@ class Workshop:
             shutil.copy(Path(__file__).parent / "programs" / name, self.folder)
 
     def run(self, *command, **options):
+        if Path(command[0]).name in BUILD_TOOLS:
+            self._builds += 1
+            return ahead.build(*command, cwd=self.folder, step=self._builds, text=True, **options)
+        ahead.end_of_builds()
         return support.run(*command, cwd=self.folder, text=True, **options)
 
     def cc(self, *arguments, **options):
@@ -43,5 +51,5 @@ class Workshop:
 
 
 @pytest.fixture
-def shop(tmp_path):
-    return Workshop(tmp_path)
+def shop(request, tmp_path_factory):
+    return Workshop(ahead.folder(request.node.nodeid, tmp_path_factory))

@@ -5,7 +5,7 @@ foreach name : ['calls', 'diagnostics', 'driver', 'examples']
     args: files('test_' + name + '.py'),
     env: test_env,
     depends: [virtine_cc_depends, libvirtine_static],
-    suite: 'toolchain',
+    suite: name == 'diagnostics' ? ['toolchain', 'no-kvm'] : 'toolchain',
     timeout: 300,
   )
 endforeach

@@ -9,13 +9,15 @@ import pytest
 import support
 
 HARDENED = "-O2 -D_FORTIFY_SOURCE=3 -fstack-protector-strong -D_FILE_OFFSET_BITS=64"
+# A program that QEMU runs is compiled on a CPU with more features.
+THIS_CPU = "x86-64-v3" if support.EMULATED else "native"
 
 
 @pytest.mark.parametrize(
     ("program", "flags"),
     [
         ("arguments.c", "-O0"),
-        ("arguments.c", "-O3 -g -march=native"),
+        ("arguments.c", f"-O3 -g -march={THIS_CPU}"),
         ("globals.c", "-O0 -g -no-pie -fno-pie -fcommon"),
         ("globals.c", "-O2 -flto -fuse-ld=lld"),
         ("globals.c", "-Os -s -ffunction-sections -fdata-sections -Wl,--gc-sections"),

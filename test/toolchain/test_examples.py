@@ -1,12 +1,12 @@
 """The examples and the C API, from an installed toolchain."""
 
 import random
-import shutil
 import socket
 import subprocess
 import urllib.parse
 from pathlib import Path
 
+import ahead
 import pytest
 
 import support
@@ -14,8 +14,9 @@ import support
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    support.run("meson", "install", "-C", support.BUILD, "--no-rebuild", "--destdir", folder)
+    folder = ahead.folder("installed", tmp_path_factory)
+    options = ["-C", support.BUILD, "--no-rebuild", "--destdir", folder]
+    ahead.build("meson", "install", *options, cwd=folder)
     return folder
 
 
@@ -28,12 +29,13 @@ def virtine_cc(root):
 
 @pytest.fixture(scope="module")
 def examples(virtine_cc, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("copy") / "examples"
-    shutil.copytree(support.SOURCE / "examples", folder)
-    support.run("make", "-C", folder, "clean")
+    folder = ahead.folder("examples", tmp_path_factory)
+    ahead.build("cp", "-R", f"{support.SOURCE}/examples/.", ".", cwd=folder)
+    ahead.build("make", "clean", cwd=folder)
     # Optimizing Duktape, once for each side, takes a minute.
     flags = "CFLAGS=-O0 -Wall -Wextra -Werror"
-    support.run("make", "-j2", "-C", folder, f"CC={virtine_cc}", flags, timeout=200)
+    ahead.build("make", "-j2", f"CC={virtine_cc}", flags, cwd=folder, timeout=200)
+    ahead.end_of_builds()
     return folder
 
 
@@ -103,17 +105,19 @@ def test_the_servers_virtines_stay_in_its_folder(ask, tmp_path):
 def test_the_server_refuses_nonsense(ask):
     chance = random.Random(7)
     parts = [b"GET ", b"/", b"%", b"%0", b"%00", b"..", b"?", b"\0", b"\r\n", b"\xff", b"a" * 700]
-    for _ in range(300):
+    for _ in range(30 if support.EMULATED else 300):
         request = b"GET /" + b"".join(chance.choices(parts, k=chance.randrange(10)))
         assert ask(request + chance.choice([b"", b"\r\n\r\n"]))[0] in (400, 404), request
 
 
-def test_a_plain_compiler_uses_stubs_through_pkg_config(root, virtine_cc, tmp_path):
+def test_a_plain_compiler_uses_stubs_through_pkg_config(root, virtine_cc, tmp_path_factory):
+    folder = ahead.folder("stubs", tmp_path_factory)
     (description,) = root.glob("**/virtine.pc")
     settings = {"PKG_CONFIG_PATH": description.parent, "PKG_CONFIG_SYSROOT_DIR": root}
     flags = support.run("pkg-config", "--cflags", "--libs", "virtine", env=settings, text=True)
     source = Path(__file__).parent / "programs" / "own_image.c"
-    support.run(virtine_cc, "--stubs=image", "-O2", source, "-o", tmp_path / "stubs.o")
-    support.run("gcc", "-DHOST", source, "stubs.o", *flags.stdout.split(), cwd=tmp_path)
-    result = support.run(tmp_path / "a.out", env={"LD_LIBRARY_PATH": description.parents[1]})
+    ahead.build(virtine_cc, "--stubs=image", "-O2", source, "-o", "stubs.o", cwd=folder)
+    ahead.build("gcc", "-DHOST", source, "stubs.o", *flags.stdout.split(), cwd=folder)
+    ahead.end_of_builds()
+    result = support.run(folder / "a.out", env={"LD_LIBRARY_PATH": description.parents[1]})
     assert result.stdout == b"21 ok\n42 ok\n0 fault\n"

@@ -31,7 +31,7 @@ foreach name, fuzzer : fuzzers
     program,
     args: [options, '-seed=1', '-runs=@0@'.format(fuzzer[2]), '-verbosity=0'],
     env: test_env,
-    suite: 'isolation',
+    suite: ['isolation', 'no-kvm'],
     timeout: 300,
   )
   test(
