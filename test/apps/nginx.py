@@ -118,15 +118,15 @@ class Nginx(Sandbox):
     def start_load(self, name, *options, seconds=60):
         """Has wrk fetch a file over and over. Pass the result to finish_load()."""
         script = Path(__file__).with_name("wrk.lua")
-        limits = ["--threads=1", f"--duration={seconds}", f"--timeout={support.scaled(10)}"]
-        command = [program("wrk"), *limits, f"--script={script}", *options]
+        limits = [f"--duration={support.scaled(seconds)}", f"--timeout={support.scaled(10)}"]
+        command = [program("wrk"), "--threads=1", *limits, f"--script={script}", *options]
         return self.start(*command, f"https://127.0.0.1/{name}", stdout=subprocess.PIPE)
 
     def finish_load(self, load, *, after=None):
         """Returns the figures of wrk.lua, once the load has run out or `after` seconds pass."""
         if after is not None:
             try:
-                load.wait(after)
+                load.wait(support.scaled(after))
             except subprocess.TimeoutExpired:
                 os.kill(self.pid_of(program("wrk")), signal.SIGINT)
         output, _ = load.communicate()

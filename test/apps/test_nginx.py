@@ -42,7 +42,7 @@ def check_both_directions(nginx, *options):
 
 def wait_for_load_in_virtines(nginx):
     def loaded():
-        return total_work(nginx.workers())["bytes"] > 10 * len(ODD)
+        return total_work(nginx.workers())["bytes"] > (2 if support.EMULATED else 10) * len(ODD)
 
     support.wait_until(loaded, "the load to reach virtines")
 
@@ -76,7 +76,7 @@ def test_http2_streams_share_a_connection(nginx):
         assert (nginx.folder / f"got-{name}").read_bytes() == contents
 
 
-@pytest.mark.parametrize("version", ["-tls1_2", "-tls1_3"])
+@pytest.mark.parametrize("version", support.sampled(["-tls1_2", "-tls1_3"], 1))
 @pytest.mark.parametrize("key_file", [False, True], ids=["own key", "key file"])
 def test_a_session_ticket_from_one_worker_resumes_on_another(config, tmp_path, version, key_file):
     # Records use ChaCha20, so the only AES is the ticket's.

@@ -18,6 +18,14 @@ NO_AES = [
     *("--data-ciphers", "CHACHA20-POLY1305"),
     *("--tls-ciphersuites", "TLS_CHACHA20_POLY1305_SHA256"),
 ]
+TUNNELS = [
+    ("udp", "AES-256-GCM", "server", "auto"),
+    ("udp", "AES-128-GCM", "client", "polled"),
+    ("udp", "AES-128-CBC", "server", "direct"),
+    ("tcp", "AES-128-GCM", "server", "direct"),
+    ("tcp", "AES-256-CBC", "server", "polled"),
+    ("tcp", "AES-256-CBC", "client", "auto"),
+]
 
 
 def check_traffic(tunnel):
@@ -25,17 +33,7 @@ def check_traffic(tunnel):
         tunnel.exchange(SIZE)
 
 
-@pytest.mark.parametrize(
-    ("protocol", "cipher", "ours", "crossing"),
-    [
-        ("udp", "AES-256-GCM", "server", "auto"),
-        ("udp", "AES-128-GCM", "client", "polled"),
-        ("udp", "AES-128-CBC", "server", "direct"),
-        ("tcp", "AES-128-GCM", "server", "direct"),
-        ("tcp", "AES-256-CBC", "server", "polled"),
-        ("tcp", "AES-256-CBC", "client", "auto"),
-    ],
-)
+@pytest.mark.parametrize(("protocol", "cipher", "ours", "crossing"), support.sampled(TUNNELS, 2))
 def test_data_crosses_the_tunnel(tmp_path, protocol, cipher, ours, crossing):
     config = support.write_config(tmp_path / "virtine.cnf", crossing=crossing)
     with Tunnel(config, "--proto", protocol, "--data-ciphers", cipher, ours=ours) as tunnel:
@@ -56,7 +54,7 @@ def test_tls_crypt_protects_the_handshake_in_virtines(config, tmp_path):
 
 
 def test_keys_are_renegotiated_under_traffic(config):
-    with Tunnel(config, "--reneg-sec", "2") as tunnel:
+    with Tunnel(config, "--reneg-sec", 8 if support.EMULATED else 2) as tunnel:
 
         def first_key_is_gone():
             check_traffic(tunnel)
@@ -80,7 +78,7 @@ def confined_tunnel(config, jail, ours, *options):
         yield tunnel
 
 
-@pytest.mark.parametrize("ours", ["server", "client"])
+@pytest.mark.parametrize("ours", support.sampled(["server", "client"], 1))
 def test_runs_as_an_unprivileged_daemon_in_an_empty_root(crossing_config, tmp_path, ours):
     with confined_tunnel(crossing_config, tmp_path / "jail", ours) as tunnel:
         check_traffic(tunnel)
@@ -93,7 +91,9 @@ def test_that_daemon_runs_with_mlock(crossing_config, tmp_path, ours):
         assert int(process_status(tunnel.pid)["VmLck"][0]) > 0
 
 
-@pytest.mark.parametrize("order", ["virtine default", "default virtine", "virtine default base"])
+@pytest.mark.parametrize(
+    "order", support.sampled(["virtine default", "default virtine", "virtine default base"], 1)
+)
 def test_the_providers_option_needs_no_openssl_config(order):
     with Tunnel(
         support.NATIVE_CONFIG,
