@@ -8,6 +8,7 @@ done, and does any that are not. Without the variables, every build is done on t
 import hashlib
 import os
 import pickle
+import shutil
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,13 @@ def end_of_builds():
     """In the first run, ends the test."""
     if "VIRTINE_BUILD_ONLY" in os.environ:
         pytest.skip("the rest runs under QEMU")
+
+
+def local(built, empty):
+    """A folder to run in: `built`, or its copy in `empty`. QEMU's shared folders take no FIFOs."""
+    if not _ROOT or built == empty:
+        return built
+    return shutil.copytree(built, empty, symlinks=True, dirs_exist_ok=True)
 
 
 def _path_for(*words):

@@ -16,8 +16,9 @@ class Workshop:
 
     virtine_cc = support.BUILD / "virtine-pass" / "virtine-cc"
 
-    def __init__(self, folder):
+    def __init__(self, folder, spare):
         self.folder = folder
+        self._spare = spare
         self._builds = 0
 
     def write(self, name, text):
@@ -37,6 +38,7 @@ class Workshop:
             self._builds += 1
             return ahead.build(*command, cwd=self.folder, step=self._builds, text=True, **options)
         ahead.end_of_builds()
+        self.folder = ahead.local(self.folder, self._spare)
         return support.run(*command, cwd=self.folder, text=True, **options)
 
     def cc(self, *arguments, **options):
@@ -51,5 +53,5 @@ class Workshop:
 
 
 @pytest.fixture
-def shop(request, tmp_path_factory):
-    return Workshop(ahead.folder(request.node.nodeid, tmp_path_factory))
+def shop(request, tmp_path_factory, tmp_path):
+    return Workshop(ahead.folder(request.node.nodeid, tmp_path_factory), tmp_path)
