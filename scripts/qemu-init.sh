@@ -41,10 +41,21 @@ ip link set lo up
 stty -F /dev/ttyS1 raw
 cp /busybox /job.sh /new/run
 
+# The kernel patches its own code when the first VM or vCPU comes and when the last goes, and QEMU
+# can hang if the other CPU is running that code. This keeps one of each for the machine's life.
+cat >/new/run/hold-vm.py <<'END'
+import fcntl, os, signal
+vm = fcntl.ioctl(os.open("/dev/kvm", os.O_RDWR), 0xAE01, 0)  # KVM_CREATE_VM
+fcntl.ioctl(vm, 0xAE41, 0)  # KVM_CREATE_VCPU
+print(flush=True)
+signal.pause()
+END
+
 # Not chroot: the kernel denies user namespaces to a process that is in one.
 # shellcheck disable=SC2016 # the next shell expands it
 exec switch_root /new /run/busybox sh -c '
     set -o pipefail
+    { /usr/bin/python3 -IS /run/hold-vm.py & } | read -r _
     /bin/bash /run/job.sh </dev/null 2>&1 | cat >/dev/ttyS1
     status=$?
     sync
