@@ -2,6 +2,7 @@ host_libcrypto = dependency('libcrypto', version: '>=3.0')
 
 provider_sources = files(
   'aes/algorithms.c',
+  'aes/ccm.c',
   'aes/context.c',
   'aes/data.c',
   'aes/families.c',

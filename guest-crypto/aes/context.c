@@ -67,7 +67,7 @@ static bool gcm_is_in_record(const PROV_GCM_CTX *gcm)
     return gcm->tls_aad_len != UNINITIALISED_SIZET;
 }
 
-bool context_starts_gcm_data(const struct context *context)
+static bool starts_gcm_data(const struct context *context)
 {
     const PROV_GCM_CTX *gcm = context->openssl;
 
@@ -76,9 +76,29 @@ bool context_starts_gcm_data(const struct context *context)
             (gcm->iv_state == IV_STATE_COPIED && gcm->gcm.len.u[1] == 0));
 }
 
-static uint8_t flag_if(bool condition, enum aes_view_flag flag)
+bool context_update_brings_tag(const struct context *context)
+{
+    const PROV_CCM_CTX *ccm = context->openssl;
+
+    if (context->cipher->family == AES_CCM)
+        return ccm->enc && ccm->tls_aad_len == UNINITIALISED_SIZET;
+    return starts_gcm_data(context);
+}
+
+static uint16_t flag_if(bool condition, enum aes_view_flag flag)
 {
     return condition ? flag : 0;
+}
+
+static uint16_t ccm_flags(const PROV_CCM_CTX *ccm)
+{
+    /* The size of the length field, as it was when the key was set. */
+    size_t keyed_l = (ccm->ccm_ctx.nonce.c[0] & 7U) + 1;
+    bool usable = ccm->key_set && ccm->tls_aad_len == UNINITIALISED_SIZET && ccm->l <= keyed_l;
+
+    return flag_if(usable, AES_TAKES_IV) | flag_if(usable && ccm->iv_set, AES_TAKES_LENGTH) |
+           flag_if(usable && ccm->iv_set && ccm->len_set, AES_TAKES_AAD) |
+           flag_if(usable && (!ccm->iv_set || (ccm->enc && ccm->tag_set)), AES_FINISHED);
 }
 
 struct aes_view context_view(const struct context *context)
@@ -91,7 +111,7 @@ struct aes_view context_view(const struct context *context)
 
     if (context->cipher->family <= AES_OCB) {
         view.iv_size = (uint8_t)common->ivlen;
-        view.tls_mac_size = (uint32_t)common->tlsmacsize;
+        view.tls_mac_size = (uint16_t)common->tlsmacsize;
         view.flags = flag_if(common->key_set, AES_KEYED) | flag_if(common->pad, AES_PADS) |
                      flag_if(common->tlsversion > 0, AES_IN_RECORD) |
                      flag_if(common->use_bits, AES_COUNTS_BITS);
@@ -104,12 +124,14 @@ struct aes_view context_view(const struct context *context)
         view.tls_aad_pad = (uint16_t)gcm->tls_aad_pad_sz;
         view.flags = flag_if(gcm->key_set, AES_KEYED) |
                      flag_if(gcm_is_in_record(gcm), AES_IN_RECORD) |
-                     flag_if(context_starts_gcm_data(context), AES_TAKES_AAD);
+                     flag_if(starts_gcm_data(context), AES_TAKES_AAD);
     } else if (context->cipher->family == AES_SIV) {
         view.flags = flag_if(((const PROV_AES_SIV_CTX *)context->openssl)->ctr != NULL, AES_KEYED);
     } else if (context->cipher->family == AES_CCM) {
         view.iv_size = (uint8_t)(15 - ccm->l);
         view.tls_aad_pad = (uint16_t)ccm->tls_aad_pad_sz;
+        view.tag_size = (uint8_t)ccm->m;
+        view.flags = ccm_flags(ccm);
     }
     return view;
 }
@@ -141,12 +163,15 @@ size_t context_multiblock_output(const struct context *context)
     return ((const PROV_AES_HMAC_SHA_CTX *)context->openssl)->multiblock_encrypt_len;
 }
 
-void context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES])
+bool context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES])
 {
     PROV_GCM_CTX *gcm = context->openssl;
+    PROV_CCM_CTX *ccm = context->openssl;
 
+    if (context->cipher->family == AES_CCM)
+        return ccm->hw->gettag(ccm, tag, ccm->m);
     gcm->enc = 1; /* so that it writes the tag, and does not compare it */
-    gcm->hw->cipherfinal(gcm, tag);
+    return gcm->hw->cipherfinal(gcm, tag);
 }
 
 int context_update(const struct context *context, OSSL_FUNC_cipher_update_fn *update,

@@ -33,8 +33,8 @@ struct aes_view context_view(const struct context *context);
 /* Bytes of earlier input that the next output starts with. */
 size_t context_held(const struct context *context);
 
-/* Is this GCM, outside TLS 1.2, with nothing yet encrypted or decrypted in this message? */
-bool context_starts_gcm_data(const struct context *context);
+/* Outside TLS 1.2: is this CCM encrypting, or GCM with no data yet in this message? */
+bool context_update_brings_tag(const struct context *context);
 
 /* Is this OFB, CFB or CTR? */
 bool context_is_stream(const struct context *context);
@@ -45,8 +45,8 @@ bool context_skips_explicit_iv(const struct context *context);
 /* Bytes that a stitched cipher's last multiblock call wrote. */
 size_t context_multiblock_output(const struct context *context);
 
-/* Gives the tag of the GCM message so far. The context is of no use afterwards. */
-void context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES]);
+/* Gives the tag of the message so far, or returns false. The context is of no use afterwards. */
+bool context_spend_on_tag(const struct context *context, unsigned char tag[AES_TAG_BYTES]);
 
 /* Calls `update`, which is the cipher's `update` or `one_call`. */
 int context_update(const struct context *context, OSSL_FUNC_cipher_update_fn *update,

@@ -97,19 +97,23 @@ struct aes_step {
 enum aes_view_flag {
     AES_KEYED = 1,
     AES_IN_RECORD = 2, /* the next update is a whole TLS record */
-    AES_TAKES_AAD = 4, /* GCM cannot now refuse associated data */
+    AES_TAKES_AAD = 4, /* GCM or CCM cannot now refuse associated data */
     AES_PADS = 8,
     AES_COUNTS_BITS = 16,
-    AES_TAG_AHEAD = 32,  /* the reply has the tag that GCM would give if the message ended here */
+    AES_TAG_AHEAD = 32,  /* the reply has CCM's tag, or GCM's if the message were to end here */
     AES_SKIPPED_IV = 64, /* the last step did not write the first block of its output */
+    /* CCM's. */
+    AES_TAKES_IV = 128,     /* given an IV, it would take a length */
+    AES_TAKES_LENGTH = 256, /* it cannot now refuse the message's length */
+    AES_FINISHED = 512,     /* a final would succeed, and do nothing */
 };
 
 /* The context after the last step. */
 struct aes_view {
-    uint32_t tls_mac_size;
-    uint16_t tls_aad_pad;
+    uint16_t tls_mac_size, tls_aad_pad;
+    uint16_t flags;
     uint8_t iv_size;
-    uint8_t flags;
+    uint8_t tag_size; /* CCM's */
 };
 
 /* What became of one parameter of the last step. */

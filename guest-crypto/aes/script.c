@@ -92,7 +92,7 @@ static int run_step(struct session *session, const struct aes_step *step, bool l
     const void *payload = (step->flags & AES_HAS_INPUT) != 0 ? step + 1 : NULL;
     const struct keys *keys = session->keys;
     bool has_key = (step->flags & AES_HAS_KEY) != 0;
-    bool first_data;
+    bool brings_tag;
     int result;
 
     session->params[session->param_count].key = NULL;
@@ -116,12 +116,12 @@ static int run_step(struct session *session, const struct aes_step *step, bool l
     default:
         if (!last)
             return run_data_step(context, step, NULL, &session->output_size);
-        first_data = context_starts_gcm_data(context);
+        brings_tag = context_update_brings_tag(context);
         session->skipped_iv = context_skips_explicit_iv(context);
         session->output_size = 0;
         result = run_data_step(context, step, session->data, &session->output_size);
         session->tag_ahead =
-            first_data && result && session->data != NULL && session->data->out_size > 0;
+            brings_tag && result && session->data != NULL && session->data->out_size > 0;
         return result;
     }
 }
@@ -257,10 +257,8 @@ static void run_script(const struct keys *keys, struct virtine_stream *script,
         reply->view.flags |= AES_SKIPPED_IV;
 
     arena_seal(&sealer, state);
-    if (session.tag_ahead) {
-        context_spend_on_tag(session.context, reply->tag);
+    if (session.tag_ahead && context_spend_on_tag(session.context, reply->tag))
         reply->view.flags |= AES_TAG_AHEAD;
-    }
     arena_wipe();
     sealer_suspend(&sealer);
 }

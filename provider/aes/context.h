@@ -20,7 +20,7 @@ struct aes_bounds {
     bool pads, counts_bits, in_tls;
 };
 
-/* GCM's first update of a message also brings the tag, so that a record takes one crossing. */
+/* GCM's and CCM's first update of a message brings the tag, so that a record takes one crossing. */
 enum aes_tag_state {
     AES_TAG_UNKNOWN,
     AES_TAG_IF_FINISHED,

@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/proverr.h>
 
-#include "script.h"
+#include "ccm.h"
 
 #define BLOCK ((size_t)16)
 /* What one crossing carries for the modes that stream. */
@@ -301,6 +301,11 @@ static int run(struct aes_context *context, const struct call *call, size_t *out
         defer_gcm(context, call, &result)) {
         *output_size = call->size;
         return result;
+    }
+    if (aes_family_of(context) == AES_CCM &&
+        aes_ccm_defer_data(context, step_for(call), call->in)) {
+        *output_size = call->size;
+        return 1;
     }
     if (call->in != NULL && in_bytes(context, call->size) > CHUNK && can_be_split(context, call))
         return cross_in_chunks(context, call, output_size) == DONE;

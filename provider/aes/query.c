@@ -3,7 +3,7 @@
 
 #include <openssl/params.h>
 
-#include "script.h"
+#include "ccm.h"
 
 #define NOT_A_NUMBER SIZE_MAX
 #define MOST_MULTIBLOCK_OUTPUT ((size_t)1 << 24)
@@ -51,7 +51,7 @@ static bool has_length(enum aes_family family, enum aes_param id)
 }
 
 /* Returns false, having done nothing, unless OpenSSL is sure to succeed and we know with what. */
-static bool answer_here(const struct aes_context *context, OSSL_PARAM *param)
+static bool answer_here(struct aes_context *context, OSSL_PARAM *param)
 {
     enum aes_param id = aes_param_of(param);
 
@@ -64,6 +64,8 @@ static bool answer_here(const struct aes_context *context, OSSL_PARAM *param)
     if (is_length(id) && param->data_type == OSSL_PARAM_UNSIGNED_INTEGER && param->data_size > 0)
         return !has_length(aes_family_of(context), id) ||
                OSSL_PARAM_set_size_t(param, most_for(context, id));
+    if (id == AES_PARAM_TAG && aes_family_of(context) == AES_CCM)
+        return aes_ccm_defer_get_tag(context, param);
     if (id == AES_PARAM_TAG && context->tag_state == AES_TAG_FINAL &&
         param->data_type == OSSL_PARAM_OCTET_STRING && param->data_size > 0 &&
         param->data_size <= AES_TAG_BYTES) {

@@ -67,6 +67,7 @@ static bool is_believable(const struct aes_context *context, const struct virtin
 bool aes_cross(struct aes_context *context, struct aes_script *script, union aes_answer *answer)
 {
     size_t start = AES_DEFERRED_BYTES - context->deferred_size;
+    enum aes_family family = aes_family_of(context);
     struct aes_reply *reply = &answer->reply;
     struct virtine_stream steps = {
         .in = script->bytes + start,
@@ -105,8 +106,8 @@ bool aes_cross(struct aes_context *context, struct aes_script *script, union aes
         return provider_raise_false_reply(context->provider, "length");
     }
     context->view = reply->view;
-    if ((reply->view.flags & AES_TAG_AHEAD) != 0 && aes_family_of(context) == AES_GCM) {
-        context->tag_state = AES_TAG_IF_FINISHED;
+    if ((reply->view.flags & AES_TAG_AHEAD) != 0 && (family == AES_GCM || family == AES_CCM)) {
+        context->tag_state = family == AES_GCM ? AES_TAG_IF_FINISHED : AES_TAG_FINAL;
         memcpy(context->tag, reply->tag, sizeof context->tag);
         explicit_bzero(reply->tag, sizeof reply->tag);
     }

@@ -5,7 +5,7 @@
 #include <openssl/prov_ssl.h>
 #include <openssl/proverr.h>
 
-#include "script.h"
+#include "ccm.h"
 
 #define TLS_AAD_SIZE ((size_t)EVP_AEAD_TLS1_AAD_LEN)
 #define MOST_MULTIBLOCK_INPUT ((size_t)8 * 16384)
@@ -261,6 +261,8 @@ static int init(struct aes_context *context, bool encrypt, const unsigned char *
         if (family == AES_GCM && iv != NULL &&
             (context->view.flags & (AES_KEYED | AES_IN_RECORD)) == AES_KEYED)
             context->view.flags |= AES_TAKES_AAD;
+        if (family == AES_CCM)
+            aes_ccm_note_init(context, iv != NULL);
         return 1;
     }
     setup.script.key = key;
@@ -313,6 +315,8 @@ static bool defer_set(struct setup *setup, const OSSL_PARAM *param)
         }
         return true;
     case AES_PARAM_TAG:
+        if (aes_family_of(context) == AES_CCM)
+            return aes_ccm_defer_set_tag(context, &setup->script, param);
         if (!gcm || context->encrypting || !is_bytes(param, 1, AES_TAG_BYTES) ||
             !aes_defer(context, &setup->script))
             return false;

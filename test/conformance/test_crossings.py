@@ -1,4 +1,4 @@
-"""One record or packet under GCM costs one crossing."""
+"""One record or packet under GCM, or in TLS 1.3 under CCM, costs one crossing."""
 
 import ctypes
 import random
@@ -27,6 +27,7 @@ def one_crossing(virtine):
         ("DTLSv1.2", "AES256-GCM-SHA384"),
         ("TLSv1.3", "TLS_AES_128_GCM_SHA256"),
         ("TLSv1.3", "TLS_AES_256_GCM_SHA384"),
+        ("TLSv1.3", "TLS_AES_128_CCM_SHA256"),
     ],
 )
 def test_tls_record(virtine, native, credentials, version, suite):

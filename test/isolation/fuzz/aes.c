@@ -37,7 +37,8 @@ static void write_reply(const struct virtine_arg *args, unsigned count)
         return;
     reply->succeeded = take_below(&input, 8) != 7;
     reply->output_size = take_claim(&input, data != NULL ? data->out_size : 0);
-    reply->view.flags = (uint8_t)take(&input, 1);
+    reply->view.flags = (uint16_t)take(&input, 2);
+    reply->view.tag_size = (uint8_t)take(&input, 1);
     for (size_t i = 0; (unsigned char *)&reply->results[i + 1] <= bytes + script->out_size; i++) {
         struct aes_result *result = &reply->results[i];
         uint64_t number = take_claim(&input, 8);
