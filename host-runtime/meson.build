@@ -24,6 +24,8 @@ libvirtine_sources = files(
   'snapshot.c',
   'stub.c',
   'thread.c',
+  'turn.c',
+  'vigil.c',
   'vm.c',
   'window.c',
 )
