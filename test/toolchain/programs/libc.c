@@ -47,6 +47,7 @@ static void show_formats(void)
     free(made);
     printf("%d\n", sscanf("0.125 -9000000000 word", "%lf %lld %11s", &real, &whole, text));
     printf("%g %lld %s %.17g %d\n", real, whole, text, strtod("1e-310", NULL), atoi(" 12x"));
+    printf("%.17g %.17Lg %.17Lg\n", half * 1e-310, half * 1e-400L, half * 1e400L);
     errno = 0;
     whole = strtol("99999999999999999999", NULL, 10);
     printf("%lld %d\n", whole, errno == ERANGE);
