@@ -50,6 +50,7 @@ foreach source : [
   'heap.c',
   'memory.c',
   'serve.c',
+  'standard_streams.c',
   'start.S',
   'stop.c',
   'syscalls.c',

@@ -123,8 +123,9 @@ def test_an_image_holds_only_what_its_entries_reach(shop):
     )
     shop.write(
         "library.c",
+        "#include <errno.h>\n"
         "int missing(void); int unreached(void) { return missing(); } int from_assembly = 1;"
-        "int used(int n) { return n; }",
+        "int used(int n) { return n + errno; }",
     )
     shop.write("code.S", ".globl in_assembly\nin_assembly: mov from_assembly(%rip), %eax; ret\n")
     shop.cc("--guest", "-O2", "-c", "library.c", "code.S")
