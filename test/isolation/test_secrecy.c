@@ -245,18 +245,20 @@ static void the_same_scan_finds_the_default_providers_keys(void **state)
     (void)state;
     for (size_t i = 0; i < cipher_count(); i++) {
         const char *cipher = ciphers[i];
+        bool derives_keys = strstr(cipher, "GCM-SIV") != NULL;
         struct victim victim;
         struct scan *scan;
 
-        if (strstr(cipher, "GCM-SIV") != NULL && !OPENSSL_VERSION_PREREQ(3, 2))
+        if (derives_keys && !OPENSSL_VERSION_PREREQ(3, 2))
             continue;
         start_victim(&victim, cipher, WITHOUT_THE_PROVIDER);
         scan = scan_for(&victim, cipher);
         step_victim(&victim);
         scan_process(scan, victim.pid);
         assert_non_null(scan_found(scan, KEY));
-        assert_non_null(scan_found(scan, ROUND_KEY));
-        if (strstr(cipher, "GCM") != NULL || strstr(cipher, "OCB") != NULL)
+        /* GCM-SIV encrypts and hashes with the message's keys, which replace the key's schedule. */
+        assert_non_null(scan_found(scan, derives_keys ? DERIVED_KEY : ROUND_KEY));
+        if (!derives_keys && (strstr(cipher, "GCM") != NULL || strstr(cipher, "OCB") != NULL))
             assert_non_null(scan_found(scan, HASH_KEY));
         if (strstr(cipher, "HMAC") != NULL)
             assert_non_null(scan_found(scan, MAC_KEY));
