@@ -116,6 +116,12 @@ def test_a_link_by_another_driver_fails_at_the_first_call(shop):
     assert "link it with virtine-cc" in shop.run("./a.out", check=False).stderr
 
 
+def test_guest_code_classifies_a_long_double_at_its_full_range(shop):
+    shop.write("a.c", "#include <math.h>\nint f(void) { return fpclassify(1e400L) == FP_NORMAL; }")
+    shop.cc("--guest", "-O2", "-S", "-emit-llvm", "a.c", "-o", "a.ll")
+    assert "ret i32 1" in shop.run("cat", "a.ll").stdout
+
+
 def test_an_image_holds_only_what_its_entries_reach(shop):
     shop.source(
         "entry.c",

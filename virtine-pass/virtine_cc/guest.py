@@ -16,6 +16,7 @@ def guest_options(toolchain: Toolchain) -> list[str]:
     return [
         *[GUEST_TARGET, "-nostdlibinc", "-isystem", f"{toolchain.sysroot}/include"],
         *["-D__VIRTINE_GUEST__", "-ffunction-sections", "-fdata-sections"],
+        "-fgnuc-version=4.4",  # or newlib's fpclassify() narrows a long double to a double
     ]
 
 
