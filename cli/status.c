@@ -7,9 +7,11 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static const struct counter {
@@ -100,6 +102,14 @@ static void show(struct listing *listing, const struct process *process)
     listing->active += process->pool_count > 0;
 }
 
+/* What would show more processes, or NULL. A security module may hide a few even from root. */
+static const char *missing_right(void)
+{
+    if (geteuid() != 0)
+        return "root";
+    return prctl(PR_CAPBSET_READ, CAP_SYS_PTRACE) == 0 ? "CAP_SYS_PTRACE" : NULL;
+}
+
 static void finish(const struct listing *listing)
 {
     if (listing->json) {
@@ -109,8 +119,10 @@ static void finish(const struct listing *listing)
     }
     if (listing->shown == 0)
         puts("No process that you can see uses virtines.");
-    if (listing->hidden > 0 && geteuid() != 0)
-        printf("Processes hidden from you: %u. Seeing them takes root.\n", listing->hidden);
+
+    const char *right = missing_right();
+    if (listing->hidden > 0 && right)
+        printf("Processes hidden from you: %u. Seeing them takes %s.\n", listing->hidden, right);
 }
 
 /* Returns 0 for anything but a process number. */

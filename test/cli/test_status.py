@@ -127,6 +127,14 @@ def test_another_user_sees_nothing(config):
     assert listing["hidden"] > 0
 
 
+def test_root_in_a_container_is_told_why_processes_are_hidden(config):
+    without_ptrace = ("setpriv", "--bounding-set=-sys_ptrace", "--inh-caps=-sys_ptrace")
+    with encrypting(config) as process:
+        feed(process, CHUNK)
+        result = support.run(*without_ptrace, support.VIRTINECTL, "status", check=False, text=True)
+    assert "Seeing them takes CAP_SYS_PTRACE" in result.stdout
+
+
 def test_rows_and_pools_of_one_name_add_up(publish):
     publish(b"aes", table(os.getpid(), range(6), range(10, 16)))
     publish(b"aes", table(os.getpid(), [100] * 6))
