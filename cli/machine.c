@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define KVM_DEVICE "/dev/kvm"
+#define UNMAPPED_GROUP 65534 /* how a user namespace shows a group from outside it */
 #define LEAF_FEATURES 1
 #define LEAF_MORE_FEATURES 7
 #define LEAF_AMD_FEATURES 0x80000001
@@ -57,14 +58,27 @@ static void explain_missing_device(void)
                    "virtual machine, enable nested virtualisation");
 }
 
+static void explain_group(gid_t number)
+{
+    const struct group *group = getgrgid(number);
+
+    if (number == UNMAPPED_GROUP)
+        report_fix("join the device's group on the host; rootless Podman also needs "
+                   "--group-add keep-groups");
+    else if (group)
+        report_fix("sudo usermod -aG %s \"$USER\", then log in again", group->gr_name);
+    else
+        report_fix("join the device's group: --group-add %u for a container", number);
+}
+
 static void explain_forbidden_device(void)
 {
     const mode_t group_use = S_IRGRP | S_IWGRP;
     struct stat status;
-    const struct group *group = stat(KVM_DEVICE, &status) == 0 ? getgrgid(status.st_gid) : NULL;
 
-    if (group && group->gr_gid != 0 && (status.st_mode & group_use) == group_use)
-        report_fix("sudo usermod -aG %s \"$USER\", then log in again", group->gr_name);
+    if (stat(KVM_DEVICE, &status) == 0 && status.st_gid != 0 &&
+        (status.st_mode & group_use) == group_use)
+        explain_group(status.st_gid);
     else
         report_fix("start the program as root, or give " KVM_DEVICE
                    " to a group that you are in, with mode 660");

@@ -77,3 +77,16 @@ def test_a_fault_in_the_config_is_named(ctl, tmp_path, change, topic, cause):
 )
 def test_unusable_kvm_is_named(ctl_after_mount, config, mount, cause):
     assert cause in failures(ctl_after_mount(mount, "doctor", config=config))["kvm"]
+
+
+@pytest.mark.parametrize(
+    ("group", "fix"),
+    [("daemon", "usermod -aG daemon"), (54321, "--group-add 54321"), (65534, "keep-groups")],
+)
+def test_the_fix_for_a_closed_device_suits_its_group(ctl_after_mount, config, group, fix):
+    steps = [
+        "mount -t tmpfs none /dev",
+        f"install --mode=660 --owner=1 --group={group} /proc/version /dev/kvm",
+        'set -- setpriv --bounding-set=-dac_override --inh-caps=-dac_override "$@"',
+    ]
+    assert fix in failures(ctl_after_mount(" && ".join(steps), "doctor", config=config))["kvm"]
