@@ -81,7 +81,7 @@ static void run_guest(struct vt_poller *poller)
 
     poller->probe_core = false;
     poller->stop_cause.status = VIRTINE_OK;
-    if (probe && !core_is_free(poller)) {
+    if (probe && !(core_is_free(poller) && vt_vm_prime(poller->slot.vm, &poller->stop_cause))) {
         vt_pace_core_was_busy(&poller->pool->pace);
         return;
     }

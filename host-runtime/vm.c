@@ -143,6 +143,17 @@ bool vt_vm_run(struct vt_vm *vm, struct virtine_error *error)
     return false;
 }
 
+bool vt_vm_prime(struct vt_vm *vm, struct virtine_error *error)
+{
+    if (vm->primed)
+        return true;
+    vm->run->immediate_exit = 1;
+    vm->primed =
+        vt_descriptor_is_ours(&vm->vcpu) && ioctl(vm->vcpu.fd, KVM_RUN, 0) < 0 && errno == EINTR;
+    vm->run->immediate_exit = 0;
+    return vm->primed || vt_kvm_fail(error, "KVM_RUN");
+}
+
 bool vt_vm_resume(struct vt_vm *vm, struct virtine_error *error)
 {
     if (!vt_descriptor_is_ours(&vm->vcpu))

@@ -27,6 +27,7 @@ struct vt_vm {
     struct kvm_run *run;
     struct kvm_regs start_regs;
     struct kvm_sregs start_sregs;
+    bool primed;
     atomic_bool out_of_time;
 };
 
@@ -47,6 +48,10 @@ MUST_USE bool vt_vm_run(struct vt_vm *vm, struct virtine_error *error);
 
 /* vt_vm_run(), with that check. */
 MUST_USE bool vt_vm_resume(struct vt_vm *vm, struct virtine_error *error);
+
+/* Makes the first KVM_RUN, without entering the guest. That is when KVM starts a thread of its own,
+ * which a task limit may refuse. */
+MUST_USE bool vt_vm_prime(struct vt_vm *vm, struct virtine_error *error);
 
 /* Hands the guest a new call, or the answer to a hypercall. */
 static inline void vt_vm_post(struct vt_vm *vm)

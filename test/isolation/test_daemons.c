@@ -6,6 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <openssl/err.h>
+
 #include "app.h"
 
 #define NOBODY 65534
@@ -188,6 +190,23 @@ static void limit_threads(enum virtine_crossing crossing)
     raise_until_it_works(library, RLIMIT_NPROC, 1, 1, "ulimit -u");
 }
 
+/* A poller takes a thread, and KVM may take another for its virtine. Calls go on without them. */
+static void leave_too_few_threads_to_poll(enum virtine_crossing crossing)
+{
+    OSSL_LIB_CTX *library = load(crossing);
+    bool worked = false;
+
+    become(UNUSED_USER + (uid_t)getpid());
+    for (rlim_t limit = 1; limit <= 8; limit++) {
+        set_limit(RLIMIT_NPROC, limit);
+        worked = worked || encrypt_once(library, "AES-128-CTR", 16);
+        ERR_clear_error();
+        for (unsigned call = 0; worked && call < 2000 / slowdown(); call++)
+            assert_openssl(encrypt_once(library, "AES-128-CTR", 16));
+    }
+    assert_true(worked);
+}
+
 static void limit_locked_memory(enum virtine_crossing crossing)
 {
     OSSL_LIB_CTX *library = load(crossing);
@@ -231,6 +250,11 @@ static void try_with_each_crossing(void **state)
     run_in_child(scene, VIRTINE_POLLED);
 }
 
+static void try_with_auto(void **state)
+{
+    run_in_child((void (*)(enum virtine_crossing))*state, VIRTINE_AUTO);
+}
+
 #define SCENE(name, function) {name, try_with_each_crossing, NULL, NULL, (void *)(function)}
 
 int main(int argc, char **argv)
@@ -246,6 +270,8 @@ int main(int argc, char **argv)
         SCENE("names_the_limit_on_descriptors_and_recovers", limit_descriptors),
         SCENE("names_the_limit_on_memory_and_recovers", limit_address_space),
         SCENE("names_the_limit_on_threads_and_recovers", limit_threads),
+        {"auto_stays_direct_with_too_few_threads_to_poll", try_with_auto, NULL, NULL,
+         (void *)leave_too_few_threads_to_poll},
         SCENE("names_the_limit_on_locked_memory_and_recovers", limit_locked_memory),
         SCENE("names_the_limit_under_mlockall_and_recovers", lock_all_memory_under_a_limit),
         SCENE("works_when_no_file_may_grow", forbid_growing_files),
