@@ -148,6 +148,13 @@ bool context_is_stream(const struct context *context)
     return context->cipher->family >= AES_OFB && context->cipher->family <= AES_CTR;
 }
 
+bool context_is_serial(const struct context *context)
+{
+    enum aes_family family = context->cipher->family;
+
+    return family == AES_CBC ? common_part(context)->enc : family >= AES_OFB && family < AES_CTR;
+}
+
 bool context_skips_explicit_iv(const struct context *context)
 {
     const PROV_AES_HMAC_SHA_CTX *stitched = context->openssl;

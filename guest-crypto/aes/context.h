@@ -39,6 +39,9 @@ bool context_update_brings_tag(const struct context *context);
 /* Is this OFB, CFB or CTR? */
 bool context_is_stream(const struct context *context);
 
+/* Does OpenSSL's code for this mode and direction take one block at a time? */
+bool context_is_serial(const struct context *context);
+
 /* Would the next update leave the first block of its output alone, as stitched SHA-1 may? */
 bool context_skips_explicit_iv(const struct context *context);
 

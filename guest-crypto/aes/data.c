@@ -8,9 +8,9 @@
  * number of the groups of blocks that OpenSSL's assembly takes at once: 6, 8, 16 or 48. It is this
  * long because GCM's VAES code works out its powers of the hash key anew for each. */
 #define PIECE ((size_t)4608)
-/* The caller waits for the first piece to arrive and for the last to come back. */
-#define FIRST_PIECE (PIECE / 3)
-#define LAST_PIECE (PIECE + PIECE / 3) /* at most */
+/* The caller waits for the first piece to arrive and for the last to come back. So the first is
+ * short, and so are all of them for a mode too slow to notice. */
+#define SHORT_PIECE (PIECE / 3)
 /* Until then output goes back by the page, so that the host's prefetcher leaves ours alone. */
 #define PAGE ((size_t)4096)
 /* What is fetched further ahead of the cipher than this would leave the cache unused. */
@@ -110,8 +110,8 @@ static void prefetch(const unsigned char *bytes, size_t start, size_t end)
 
 void expect_data(const struct virtine_stream *data)
 {
-    if (data->in_size > FIRST_PIECE)
-        prefetch(data->in, 0, FIRST_PIECE);
+    if (data->in_size > SHORT_PIECE)
+        prefetch(data->in, 0, SHORT_PIECE);
 }
 
 /* Works in place even if the caller does not, which halves the cache lines that change cores. The
@@ -121,13 +121,14 @@ static int run_in_pieces(const struct job *job, size_t held, bool whole)
     struct virtine_stream *data = job->data;
     const unsigned char *in = data->in;
     unsigned char *out = (unsigned char *)data->out - held;
-    size_t size = data->in_size, arrived = 0, fetched = FIRST_PIECE;
+    size_t size = data->in_size, arrived = 0, fetched = SHORT_PIECE;
+    size_t piece = context_is_serial(job->context) ? SHORT_PIECE : PIECE;
     size_t done = 0, produced = 0, released = 0;
 
     data->out = out;
     do {
-        bool last = whole || size - done < LAST_PIECE;
-        size_t end = last ? size : done + (done == 0 ? FIRST_PIECE : PIECE);
+        bool last = whole || size - done < piece + piece / 3;
+        size_t end = last ? size : done + (done == 0 ? SHORT_PIECE : piece);
         size_t piece_output = 0, ahead;
 
         if (done > PAGE && (last || produced >= released + PAGE)) {
@@ -136,7 +137,7 @@ static int run_in_pieces(const struct job *job, size_t held, bool whole)
         }
         if (arrived < end)
             arrived = virtine_await(data, end);
-        ahead = min(min(arrived, end + PIECE), done + MOST_AHEAD);
+        ahead = min(min(arrived, end + piece), done + MOST_AHEAD);
         prefetch(in, fetched, ahead);
         fetched = ahead;
         if (!run(job, out + produced, in + done, end - done, &piece_output))
