@@ -41,8 +41,8 @@ ip link set lo up
 stty -F /dev/ttyS1 raw
 cp /busybox /job.sh /new/run
 
-# The kernel patches its own code when the first VM or vCPU comes and when the last goes, and QEMU
-# can hang if the other CPU is running that code. This keeps one of each for the machine's life.
+# The kernel patches its own code when the first VM or vCPU comes and when the last goes, which is
+# the likely cause of rare hangs of QEMU 7.2. This keeps one of each for the machine's life.
 cat >/new/run/hold-vm.py <<'END'
 import fcntl, os, signal
 vm = fcntl.ioctl(os.open("/dev/kvm", os.O_RDWR), 0xAE01, 0)  # KVM_CREATE_VM
