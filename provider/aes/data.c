@@ -50,6 +50,13 @@ static bool is_final(const struct aes_context *context, const struct call *call)
            (call->op == AES_OP_CIPHER && call->in == NULL && aes_family_of(context) == AES_OCB);
 }
 
+/* An empty update needs no input, and gives the block that was held back if padding is now off. */
+static bool has_input(const struct aes_context *context, const struct call *call)
+{
+    return call->in != NULL || (aes_family_of(context) <= AES_CBC && call->op == AES_OP_UPDATE &&
+                                call->size == 0 && !context->bounds.in_tls);
+}
+
 /* What a block mode will hold once it has taken this update. */
 static size_t held_after(const struct aes_context *context, const struct call *call)
 {
@@ -71,7 +78,7 @@ static size_t most_output(const struct aes_context *context, const struct call *
         return 0;
     if (is_final(context, call))
         return holds_blocks(context) ? min(call->room, pads ? BLOCK : context->held) : 0;
-    if (call->in == NULL)
+    if (!has_input(context, call))
         return 0;
     if (family == AES_WRAP && context->encrypting)
         return (call->size + 7) / 8 * 8 + 8;
@@ -94,7 +101,7 @@ static bool is_believable(const struct aes_context *context, const struct call *
     /* With no buffers, the size is only an echo of the input's, or an estimate. */
     if (call->out == NULL)
         return output_size <= call->size + 2 * BLOCK;
-    if (call->in == NULL && !is_final(context, call))
+    if (!has_input(context, call) && !is_final(context, call))
         return output_size <= call->size;
     if (skipped > 0 && output_size > call->size - min(skipped, call->size))
         return false;

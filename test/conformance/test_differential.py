@@ -1,6 +1,9 @@
 """Runs differential/, which needs the 3.5 host."""
 
+import ctypes
+
 import pytest
+from evp import Cipher
 
 import support
 
@@ -20,3 +23,14 @@ def test_random_call_sequences_behave_as_with_the_default_provider(config, calls
     summary = result.stdout.splitlines()[-1]
     print(summary)
     assert int(summary.split()[2]) >= calls
+
+
+def test_an_update_with_no_input_gives_the_held_block_once_padding_is_off(virtine, native):
+    def held_block(library):
+        cipher = Cipher(library, "AES-128-CBC", encrypt=False).init(bytes(16), bytes(16))
+        assert cipher.update(bytes(16)) == b""
+        out = ctypes.create_string_buffer(16)
+        assert cipher.set({"padding": 0}).update_into(out, None, 0) == 16
+        return out.raw
+
+    assert held_block(virtine) == held_block(native)
