@@ -7,7 +7,7 @@
 
 static bool turn_is_over(const struct vt_poller *poller)
 {
-    return poller->call_start - poller->turn_start > vt_microseconds(&poller->pool->pace, TURN_US);
+    return poller->call_start - poller->turn_start > vt_turn_ticks(poller, TURN_US);
 }
 
 void vt_poller_summon(struct virtine_pool *pool)
@@ -41,8 +41,7 @@ static bool is_polling(const struct vt_poller *poller)
  */
 static void wait_for_next_turn(struct vt_poller *poller)
 {
-    uint64_t deadline =
-        poller->call_start + vt_microseconds(&poller->pool->pace, CHANGE_OF_TURN_US);
+    uint64_t deadline = poller->call_start + vt_turn_ticks(poller, CHANGE_OF_TURN_US);
 
     vt_pace_core_was_free(&poller->pool->pace);
     poller->carry_on = true;

@@ -69,7 +69,7 @@ static bool core_is_free(const struct vt_poller *poller)
 
     if (getrusage(RUSAGE_THREAD, &before) != 0)
         return false;
-    while (vt_now() - start < vt_microseconds(&poller->pool->pace, PROBE_US))
+    while (vt_now() - start < vt_turn_ticks(poller, PROBE_US))
         sched_yield();
     return getrusage(RUSAGE_THREAD, &after) == 0 && after.ru_nivcsw == before.ru_nivcsw;
 }
@@ -153,7 +153,7 @@ bool vt_turn_start(struct vt_poller *poller, struct virtine_error *error)
     poller->avoided_cpu = cpu;
     if (!vt_slot_prepare(&poller->slot, &pool->mould, VT_WINDOW_SIZE, error))
         return false;
-    poller->probe_core = poller->pool->mould.config.crossing == VIRTINE_AUTO;
+    poller->probe_core = pool->mould.config.crossing == VIRTINE_AUTO;
     begin_turn(poller);
     if (!apart)
         vt_turn_ask_to_end(poller);

@@ -1,5 +1,5 @@
-/* A poller's thread, and the beginning and end of its turns; see poller.h. The caller of each
- * function holds the poller's slot. */
+/* A poller's thread, and the beginning and end of its turns; see poller.h. Whoever begins or ends
+ * one holds the poller's slot. */
 #ifndef VT_TURN_H
 #define VT_TURN_H
 
@@ -15,6 +15,11 @@ enum vt_state {
     VT_COMING,
     VT_POLLING
 };
+
+static inline uint64_t vt_turn_ticks(const struct vt_poller *poller, uint64_t microseconds)
+{
+    return vt_microseconds(&poller->pool->pace, microseconds);
+}
 
 /* Returns false if the caller's own CPU is the only one to be had. */
 bool vt_turn_choose_cpus(const struct virtine_pool *pool, int callers_cpu, cpu_set_t *cpus);

@@ -35,12 +35,12 @@ static void check_on_thread(struct vt_poller *poller, struct vigil *vigil, uint6
 
     vigil->stalled_checks = cpu_ns == vigil->cpu_ns ? vigil->stalled_checks + 1 : 0;
     vigil->cpu_ns = cpu_ns;
-    vigil->next_check = now + vt_microseconds(&poller->pool->pace, CHECK_US);
+    vigil->next_check = now + vt_turn_ticks(poller, CHECK_US);
     if (vigil->stalled_checks >= STALLED_CHECKS) {
         if (poller->pool->mould.config.crossing == VIRTINE_AUTO)
             lend_core(poller);
         vt_turn_wait_until_stopped(poller);
-    } else if (now - vigil->start > vt_microseconds(&poller->pool->pace, LONGEST_SPIN_US)) {
+    } else if (now - vigil->start > vt_turn_ticks(poller, LONGEST_SPIN_US)) {
         vt_turn_wait_until_stopped(poller);
     }
 }
@@ -56,7 +56,7 @@ static bool resume(struct vt_poller *poller, struct vigil *vigil, struct virtine
     if (vigil->resumed)
         return vt_fail_unanswered(error);
     vigil->resumed = true;
-    vigil->next_check = vt_now() + vt_microseconds(&poller->pool->pace, WAKING_US);
+    vigil->next_check = vt_now() + vt_turn_ticks(poller, WAKING_US);
     vt_turn_order(poller, VT_RUN);
     return true;
 }
@@ -68,8 +68,7 @@ bool vt_poller_await(struct vt_poller *poller, struct vt_transfer *transfer, uin
     uint64_t now = vt_now();
     struct vigil vigil = {
         .start = now,
-        .next_check =
-            now + vt_microseconds(&poller->pool->pace, poller->calls == 0 ? WAKING_US : CHECK_US),
+        .next_check = now + vt_turn_ticks(poller, poller->calls == 0 ? WAKING_US : CHECK_US),
     };
 
     for (unsigned spin = 1; !vt_vm_replied(vm, kind); spin++) {
