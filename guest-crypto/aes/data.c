@@ -11,7 +11,7 @@
 /* The caller waits for the first piece to arrive and for the last to come back. So the first is
  * short, and so are all of them for a mode too slow to notice. */
 #define SHORT_PIECE (PIECE / 3)
-/* Until then output goes back by the page, so that the host's prefetcher leaves ours alone. */
+/* Until the last piece, output goes back by the page, out of the host's prefetcher's way. */
 #define PAGE ((size_t)4096)
 /* What is fetched further ahead of the cipher than this would leave the cache unused. */
 #define MOST_AHEAD ((size_t)16384)

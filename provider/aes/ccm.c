@@ -15,17 +15,13 @@ static bool is_tag(const OSSL_PARAM *param)
 
 bool aes_ccm_defer_data(struct aes_context *context, struct aes_step step, const void *input)
 {
-    struct aes_script script;
-
     if (step.op == AES_OP_FINAL)
         return has(context, AES_FINISHED);
     if (step.op != AES_OP_UPDATE || (step.flags & AES_HAS_OUTPUT) != 0 || step.spare_output < 0 ||
         !has(context, input == NULL ? AES_TAKES_LENGTH : AES_TAKES_AAD) ||
         (input != NULL && step.size > AES_MOST_PARAM_BYTES))
         return false;
-    aes_script_start(&script);
-    aes_script_add(&script, step, input, input != NULL ? step.size : 0);
-    if (!aes_defer(context, &script))
+    if (!aes_defer_step(context, step, input, input != NULL ? step.size : 0))
         return false;
     context->view.flags |= AES_TAKES_AAD;
     aes_forget_tag(context);

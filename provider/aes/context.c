@@ -19,7 +19,6 @@ static void *no_memory(const struct provider *provider)
 void *aes_new(const struct provider *provider, const struct aes_cipher *cipher)
 {
     struct aes_context *context;
-    struct aes_script script;
 
     if (provider->pool == NULL) {
         (void)provider_raise_runtime(provider, &provider->failure);
@@ -33,10 +32,9 @@ void *aes_new(const struct provider *provider, const struct aes_cipher *cipher)
     context->bounds.iv_size = cipher->family == AES_CCM ? CCM_FIRST_IV_SIZE : cipher->iv_size;
     context->bounds.pads = true;
 
-    aes_script_start(&script);
-    aes_script_add(&script, (struct aes_step){.op = AES_OP_NEW, .subject = cipher->number}, NULL,
-                   0);
-    (void)aes_defer(context, &script); /* the first step always fits */
+    /* The first step always fits. */
+    (void)aes_defer_step(context, (struct aes_step){.op = AES_OP_NEW, .subject = cipher->number},
+                         NULL, 0);
     return context;
 }
 

@@ -258,21 +258,17 @@ static bool defer_gcm(struct aes_context *context, const struct call *call, int 
 {
     bool ends = call->in == NULL && call->size == 0 && call->op != AES_OP_UPDATE;
     struct aes_step step = step_for(call);
-    struct aes_script script;
 
-    aes_script_start(&script);
     if (call->in != NULL && call->out == NULL && (context->view.flags & AES_TAKES_AAD) != 0 &&
         call->size <= min(call->room, AES_MOST_PARAM_BYTES)) {
-        aes_script_add(&script, step, call->in, call->size);
         *result = 1;
-        return aes_defer(context, &script);
+        return aes_defer_step(context, step, call->in, call->size);
     }
     if (!ends || context->tag_state != AES_TAG_IF_FINISHED ||
         (!context->encrypting && context->given_tag_size == 0))
         return false;
     step.flags |= AES_MAY_FAIL;
-    aes_script_add(&script, step, NULL, 0);
-    if (!aes_defer(context, &script))
+    if (!aes_defer_step(context, step, NULL, 0))
         return false;
     if (context->encrypting) {
         context->tag_state = AES_TAG_FINAL;

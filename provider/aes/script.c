@@ -39,6 +39,16 @@ bool aes_defer(struct aes_context *context, const struct aes_script *script)
     return true;
 }
 
+bool aes_defer_step(struct aes_context *context, struct aes_step step, const void *payload,
+                    size_t size)
+{
+    struct aes_script script;
+
+    aes_script_start(&script);
+    aes_script_add(&script, step, payload, size);
+    return aes_defer(context, &script);
+}
+
 static bool make_room(struct aes_context *context, size_t growth)
 {
     size_t capacity = aes_families[aes_family_of(context)].state_size;

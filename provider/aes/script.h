@@ -64,6 +64,10 @@ MUST_USE bool aes_script_add_param(const struct aes_context *context, struct aes
 /* Keeps the steps for the next crossing. Returns false if there is no room; then cross now. */
 bool aes_defer(struct aes_context *context, const struct aes_script *script);
 
+/* The same, for a call of one step. */
+bool aes_defer_step(struct aes_context *context, struct aes_step step, const void *payload,
+                    size_t size);
+
 /* Runs the steps put off and then these, and raises the errors that OpenSSL raised. Returns false,
  * with an error raised, no output written and the context as it was, if the guest could not. */
 MUST_USE bool aes_cross(struct aes_context *context, struct aes_script *script,
