@@ -120,7 +120,8 @@ class Nginx(Sandbox):
         script = Path(__file__).with_name("wrk.lua")
         limits = [f"--duration={support.scaled(seconds)}", f"--timeout={support.scaled(10)}"]
         command = [program("wrk"), "--threads=1", *limits, f"--script={script}", *options]
-        return self.start(*command, f"https://127.0.0.1/{name}", stdout=subprocess.PIPE)
+        # Without the port, wrk needs /etc/services, which a minimal machine lacks.
+        return self.start(*command, f"https://127.0.0.1:443/{name}", stdout=subprocess.PIPE)
 
     def finish_load(self, load, *, after=None):
         """Returns the figures of wrk.lua, once the load has run out or `after` seconds pass."""
